@@ -1,0 +1,1 @@
+"""Exact regression trees that people can check."""

@@ -1,0 +1,1 @@
+"""What can be learned from a tree. These modules return records and do no layout."""

@@ -1,0 +1,1 @@
+"""Anything a user brings, turned into one encoded Dataset."""

@@ -1,0 +1,59 @@
+"""The one encoded form of a user's data."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from plainleaf.arrays import Array, Floats, Ints
+from plainleaf.data.predictors import Predictor
+
+
+@dataclass(frozen=True)
+class Roles:
+    """The columns that are not predictors. One given as an array is named after its role."""
+
+    target: str = "y"
+    weights: str | None = None
+    exposure: str | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Dataset:
+    """Rows that have a target and a positive weight. The arrays may be the user's: never write.
+
+    With exposure, `y` is the target per unit of exposure and `weight` is the row's weight times
+    its exposure, so that every weighted mean is a rate.
+    """
+
+    predictors: tuple[Predictor, ...]
+    x: Floats  # rows by predictors, in any memory layout
+    y: Floats
+    weight: Floats | None = None
+    exposure: Floats | None = None
+    roles: Roles = Roles()
+    source_rows: Ints | None = None  # each row's position in the input, if any was left out
+    rows_left_out: int = 0
+    notices: tuple[str, ...] = ()  # one sentence for each kind of row or column left out
+
+    def __len__(self) -> int:
+        return len(self.y)
+
+    @property
+    def weight_or_ones(self) -> Floats:
+        return np.ones(len(self)) if self.weight is None else self.weight
+
+    def row_number(self, row: int) -> int:
+        """The row's number in the user's input, counting data rows from 1."""
+        return 1 + int(row if self.source_rows is None else self.source_rows[row])
+
+    def take(self, rows: Array) -> "Dataset":
+        """The rows picked by a mask or by positions."""
+        source_rows = np.arange(len(self)) if self.source_rows is None else self.source_rows
+        return replace(
+            self,
+            x=self.x[rows],
+            y=self.y[rows],
+            weight=None if self.weight is None else self.weight[rows],
+            exposure=None if self.exposure is None else self.exposure[rows],
+            source_rows=source_rows[rows],
+        )

@@ -1,0 +1,39 @@
+"""Number formatting: exact for what defines a model, rounded for statistics."""
+
+import math
+
+
+def exact(number: float) -> str:
+    """The shortest text that reads back as the same double: 45, 0.15, 1e-08."""
+    return repr(float(number) + 0.0).removesuffix(".0")
+
+
+def rounded(number: float, digits: int = 4) -> str:
+    """A statistic, to `digits` significant figures; whole-number digits are never dropped."""
+    if math.isnan(number):
+        return "unknown"
+    if 10 ** (digits - 1) <= abs(number) < 1e15:
+        return f"{number:,.0f}"
+    return f"{number + 0.0:.{digits}g}"
+
+
+def digits_to_tell_apart(low: float, high: float) -> int:
+    """Significant figures at which values between `low` and `high` still look different."""
+    if not 0 < high - low < math.inf:
+        return 4
+    size = max(abs(low), abs(high))
+    return min(max(4, 3 + math.floor(math.log10(size / (high - low)))), 17)
+
+
+def percent(share: float) -> str:
+    """A share as a percentage that shows 0% and 100% only when it is exactly so."""
+    if 0 < share < 0.0005:
+        return "<0.1%"
+    if 0.9995 <= share < 1:
+        return ">99.9%"
+    return f"{100 * share:.1f}".removesuffix(".0") + "%"
+
+
+def counted(count: int, singular: str, plural: str | None = None) -> str:
+    """`1 row`, `1,200 rows`."""
+    return f"{count:,} {singular if count == 1 else plural or singular + 's'}"

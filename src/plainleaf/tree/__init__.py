@@ -1,0 +1,1 @@
+"""What a tree is, and how a row finds its leaf."""
