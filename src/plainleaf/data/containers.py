@@ -1,0 +1,184 @@
+"""Table, the common face of every container, and the tables that need only NumPy."""
+
+from abc import ABC, abstractmethod
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from plainleaf.arrays import Array, Floats
+from plainleaf.data.columns import Column, from_array, from_objects
+from plainleaf.errors import PlainleafError
+from plainleaf.numbers import counted
+
+
+class Table(ABC):
+    """Named columns of equal length. A column is converted only when it is asked for."""
+
+    notices: tuple[str, ...] = ()  # what was skipped while reading
+    first_row = 0  # rows of the same file that came before this batch
+
+    def __init__(self, names: Iterable[object], length: int) -> None:
+        self.names = tuple(map(str, names))
+        self._length = length
+        self._positions = {name: position for position, name in enumerate(self.names)}
+        if len(self._positions) < len(self.names):
+            twice = Counter(self.names).most_common(1)[0][0]
+            raise PlainleafError(f"More than one column is named {twice!r}. Rename one of them.")
+
+    def __len__(self) -> int:
+        return self._length
+
+    def __repr__(self) -> str:
+        return f"<Table of {counted(len(self), 'row')}: {listed(self.names)}>"
+
+    @abstractmethod
+    def _column_at(self, position: int) -> Column: ...
+
+    def column(self, name: str) -> Column:
+        return self._column_at(self._positions[self.require(name)])
+
+    def matrix(self, names: Sequence[str]) -> Floats | None:
+        """These columns as one array, if the container holds them as plain numbers in one."""
+        return None
+
+    def cells(self, name: str, rows: Array | Sequence[int]) -> list[str | None]:
+        """The text of some rows of a column; None where missing."""
+        return self.column(name).labelled().take(np.asarray(rows, dtype=np.int64)).texts()
+
+    def cell(self, name: str, row: int) -> str | None:
+        return self.cells(name, [row])[0]
+
+    def place(self, name: str, row: int) -> str:
+        """Where a cell is, for a message."""
+        return f"row {self.first_row + row + 1:,}"
+
+    def find(self, name: str) -> str | None:
+        """The column of this name, or else the only one that differs in case or spacing."""
+        if name in self._positions:
+            return name
+        alike = self._names_by_loose_name.get(loosely(name), [])
+        if len(alike) > 1:
+            raise PlainleafError(f"{name!r} could mean any of the columns {listed(alike)}.")
+        return alike[0] if alike else None
+
+    def require(self, name: str, role: str = "column") -> str:
+        found = self.find(name)
+        if found is None:
+            raise PlainleafError(f"The data has no {role} {name!r}. {self.hint_for([name])}")
+        return found
+
+    def hint_for(self, absent: Sequence[str]) -> str:
+        """The nearest names to some that were not found, or else the names there are."""
+        from difflib import get_close_matches
+
+        known = self._names_by_loose_name
+        near = [
+            known[match][0]
+            for name in absent[:10]
+            for match in get_close_matches(loosely(name), known, n=1)
+        ]
+        if near:
+            return f"Did you mean {listed(near)}?"
+        return f"Its columns are {listed(self.names)}." if self.names else "It has no columns."
+
+    @cached_property
+    def _names_by_loose_name(self) -> dict[str, list[str]]:
+        groups: dict[str, list[str]] = {}
+        for name in self.names:
+            groups.setdefault(loosely(name), []).append(name)
+        return groups
+
+
+class ArrayTable(Table):
+    """A two-dimensional array."""
+
+    def __init__(self, array: Array, names: Sequence[str] | None = None) -> None:
+        if array.ndim != 2:
+            raise PlainleafError(
+                f"An array of data needs two dimensions, rows by columns; this has shape "
+                f"{array.shape}. Reshape your data with array.reshape(-1, 1) if it is one column, "
+                "or array.reshape(1, -1) if it is one row."
+            )
+        width = array.shape[1]
+        own = [f"x{position}" for position in range(width)]
+        if names is not None and len(names) != width:
+            # A model fitted on some columns of an array takes the whole of such an array again.
+            skips_columns = list(names) != own[: len(names)] and set(names) <= set(own)
+            if not skips_columns:
+                raise PlainleafError(
+                    f"The array has {counted(width, 'column')}, but the model has "
+                    f"{counted(len(names), 'predictor')}: {listed(names)}."
+                )
+            names = None
+        super().__init__(names or own, len(array))
+        self.array = array
+
+    def _column_at(self, position: int) -> Column:
+        return from_array(self.names[position], self.array[:, position])
+
+    def matrix(self, names: Sequence[str]) -> Floats | None:
+        if tuple(names) == self.names and holds_floats(self.array):
+            return self.array.astype(np.float64, copy=False)
+        return None
+
+
+class DictTable(Table):
+    """Columns by name. A single value stands for every row, so single values alone are one row."""
+
+    def __init__(self, columns: Mapping[Any, Any]) -> None:
+        lengths = {name: len(cells) for name, cells in columns.items() if is_sequence(cells)}
+        length = next(iter(lengths.values()), 1 if columns else 0)
+        for name, other in lengths.items():
+            if other != length:
+                raise PlainleafError(
+                    f"Column {name!r} has {counted(other, 'value')}, but "
+                    f"{next(iter(lengths))!r} has {length:,}."
+                )
+        super().__init__(columns, length)
+        self._columns = [
+            cells if name in lengths else [cells] * length for name, cells in columns.items()
+        ]
+
+    def _column_at(self, position: int) -> Column:
+        name, cells = self.names[position], self._columns[position]
+        if isinstance(cells, list | tuple | range):
+            return from_objects(name, cells)
+        if library_of(cells) in ("pandas", "polars", "pyarrow"):
+            from plainleaf.data.frames import from_series
+
+            return from_series(name, cells)
+        array = np.asanyarray(cells)
+        if array.shape not in ((len(self),), (len(self), 1)):
+            raise PlainleafError(f"{name!r} must be one column; it has shape {array.shape}.")
+        return from_array(name, array.reshape(-1))
+
+
+def holds_floats(array: object) -> bool:
+    return type(array) is np.ndarray and array.dtype.kind == "f"
+
+
+def is_sequence(value: object) -> bool:
+    if isinstance(value, str | bytes):
+        return False
+    return hasattr(value, "__len__") and getattr(value, "ndim", 1) > 0
+
+
+def library_of(value: object) -> str:
+    """The package that a value's class or one of its bases is from, found without importing it."""
+    packages = [base.__module__.partition(".")[0] for base in type(value).__mro__]
+    return next((name for name in packages if name in ("pandas", "polars")), packages[0])
+
+
+def loosely(text: str) -> str:
+    """Text without regard to letter case, spacing or how its accents are composed."""
+    from unicodedata import normalize
+
+    return " ".join(normalize("NFKC", text).casefold().split())
+
+
+def listed(names: Sequence[str], most: int = 12) -> str:
+    shown = ", ".join(map(repr, names[:most]))
+    return shown if len(names) <= most else f"{shown} and {len(names) - most:,} more"

@@ -1,0 +1,82 @@
+"""Levels: naming them in training, and recognising them afterwards."""
+
+import math
+import re
+from collections.abc import Sequence
+from decimal import Decimal
+
+import numpy as np
+
+from plainleaf.arrays import Floats
+from plainleaf.data.columns import Labels, Origin
+from plainleaf.data.containers import Table, listed, loosely
+from plainleaf.data.predictors import NEW_LEVEL
+from plainleaf.errors import PlainleafError
+
+_WHOLE_NUMBER = re.compile(r"(-?(?:0|[1-9][0-9]*))\.0+")
+_NUMBER = re.compile(r"[-+]?[0-9]+(\.[0-9]+)?(e[-+]?[0-9]{1,3})?")
+_LEADING_ZERO = re.compile(r"0[0-9]")
+
+
+def levels_in(column: Labels) -> tuple[str, ...]:
+    """The levels that occur, sorted. Labels that differ only by stray spaces or ".0" are one."""
+    spellings: dict[str, list[str]] = {}
+    for position in np.flatnonzero(column.counts()).tolist():
+        label = column.labels[position]
+        spellings.setdefault(_tidied(label), []).append(label)
+    spellings.pop("", None)
+    # A lone spelling stays as it is, so that exported SQL matches the user's own table.
+    return tuple(sorted(alike[0] if len(alike) == 1 else tidy for tidy, alike in spellings.items()))
+
+
+def level_codes(table: Table, name: str, column: Labels, levels: Sequence[str]) -> Floats:
+    """Each row's position in `levels`: NEW_LEVEL if it has none, NaN if it is missing."""
+    positions = {level: float(position) for position, level in enumerate(levels)}
+    codes = [positions.get(label) for label in column.labels]
+    if None not in codes:
+        return column.spread(code for code in codes if code is not None)
+
+    # A column of numbers has lost its leading zeros, so there 7 may stand for "007".
+    keep_zeros = column.origin is not Origin.VALUES
+    tidy = {_tidied(level): position for level, position in positions.items()}
+    alike: dict[str | Decimal, list[str]] = {}
+    for level in levels:
+        alike.setdefault(_likeness(level, keep_zeros), []).append(level)
+    counts = column.counts()
+
+    def nearest(position: int) -> float:
+        label = _tidied(column.labels[position])
+        if not label or not counts[position]:
+            return math.nan
+        if label in tidy:
+            return tidy[label]
+        matches = alike.get(_likeness(label, keep_zeros), [])
+        if len(matches) > 1:
+            raise PlainleafError(
+                f"Column {name!r}, {table.place(name, column.first_row([position]))}: {label!r} "
+                f"could be any of the levels {listed(matches)}. Spell it as one of them."
+            )
+        return positions[matches[0]] if matches else NEW_LEVEL
+
+    return column.spread(nearest(k) if code is None else code for k, code in enumerate(codes))
+
+
+def lookalikes(levels: Sequence[str]) -> list[str]:
+    """The first set of levels that differ only in letter case or spacing, if there is one."""
+    groups: dict[str, list[str]] = {}
+    for level in levels:
+        groups.setdefault(loosely(level), []).append(level)
+    return next((group for group in groups.values() if len(group) > 1), [])
+
+
+def _tidied(label: str) -> str:
+    label = label.strip()
+    whole = _WHOLE_NUMBER.fullmatch(label)
+    return whole[1] if whole else label
+
+
+def _likeness(label: str, keep_zeros: bool) -> str | Decimal:
+    loose = loosely(label)
+    if _NUMBER.fullmatch(loose) and not (keep_zeros and _LEADING_ZERO.match(loose)):
+        return Decimal(loose)
+    return loose.replace(" ", "")

@@ -1,0 +1,202 @@
+"""A user's table as a Dataset: which columns are predictors, and of what kind."""
+
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+
+from plainleaf.arrays import Floats
+from plainleaf.data.cells import typed_column
+from plainleaf.data.columns import Labels, Origin, Values, text_of
+from plainleaf.data.containers import Table, listed
+from plainleaf.data.dataset import Dataset, Roles
+from plainleaf.data.encoding import encode, in_units_of, refuse_infinity
+from plainleaf.data.levels import level_codes, levels_in, lookalikes
+from plainleaf.data.matrix import side_by_side
+from plainleaf.data.outcomes import Outcomes, read_outcomes
+from plainleaf.data.predictors import MAX_LEVELS, NEW_LEVEL, Kind, Predictor
+from plainleaf.data.tables import as_table
+from plainleaf.errors import PlainleafError
+from plainleaf.numbers import counted
+
+Names = str | Iterable[str]
+
+_ROW_INDEX = re.compile(r"\s*|Unnamed: 0(\.\d+)?|rownames|__index_level_0__")
+_IDENTIFIER_LEVELS = 50
+_IDENTIFIER_SHARE = 0.7  # levels over rows, from which most rows have a level to themselves
+
+
+def training_set(
+    data: Any,
+    target: Any,
+    *,
+    predictors: Names | None = None,
+    exclude: Names | None = None,
+    categorical: Names | Mapping[str, Sequence[Any] | None] | None = None,
+    weights: Any = None,
+    exposure: Any = None,
+) -> Dataset:
+    """The rows and columns to learn from. What is left out by default is told in `notices`."""
+    table = as_table(data)
+    outcomes = read_outcomes(table, target, weights, exposure)
+    orders = _declared_categories(table, categorical)
+    names, notices = _candidates(table, outcomes, predictors, exclude, orders)
+
+    if not orders and (x := table.matrix(names)) is not None:
+        refuse_infinity(table, names, x)
+        return outcomes.dataset(_numeric_predictors(tuple(names)), outcomes.usable(x))
+
+    columns: dict[Predictor, Floats] = {}
+    for name in names:
+        column = table.column(name).labelled() if name in orders else typed_column(table, name)
+        if isinstance(column, Values):
+            predictor, values = _measured(table, name, column)
+        else:
+            predictor = _factor(name, column, outcomes, orders.get(name))
+            by_default = predictors is None and name not in orders
+            if by_default and _identifies_rows(predictor, column.take(outcomes.rows)):
+                notices.append(
+                    f"Left out {name!r}: its {len(predictor.levels):,} different values "
+                    "identify rows. Name it in `predictors` or `categorical` to use it."
+                )
+                continue
+            values = _coded(table, predictor, column, outcomes)
+            if alike := lookalikes(predictor.levels):
+                notices.append(
+                    f"{name!r} has levels that differ only in case or spacing, such as "
+                    f"{listed(alike)}. They are kept apart."
+                )
+        columns[predictor] = values
+    if not columns:
+        raise PlainleafError(" ".join(["No column is left to predict from.", *notices]))
+    x = side_by_side(list(columns.values()), len(table))
+    refuse_infinity(table, [predictor.name for predictor in columns], x)
+    return outcomes.dataset(tuple(columns), outcomes.usable(x), tuple(notices))
+
+
+def evaluation_set(
+    data: Any, predictors: Sequence[Predictor], roles: Roles, *, target: Any = None
+) -> Dataset:
+    """Rows that have a target, encoded for an existing model.
+
+    Without the model's weights column every row weighs the same, and a notice says so.
+    """
+    table = as_table(data)
+    weights = roles.weights and table.find(roles.weights)
+    notices: tuple[str, ...] = ()
+    if roles.weights and not weights:
+        notices = (f"The data has no weights column {roles.weights!r}: every row weighs the same.",)
+    target = roles.target if target is None else target
+    outcomes = read_outcomes(table, target, weights, roles.exposure)
+    x = encode(table, predictors)
+    return outcomes.dataset(tuple(predictors), outcomes.usable(x), notices)
+
+
+def _resolved(table: Table, names: Names) -> list[str]:
+    several = isinstance(names, Iterable) and not isinstance(names, str)
+    return list(dict.fromkeys(table.require(str(name)) for name in (names if several else [names])))
+
+
+def _declared_categories(
+    table: Table, categorical: Names | Mapping[str, Sequence[Any] | None] | None
+) -> dict[str, Sequence[Any] | None]:
+    """The columns to treat as categories, each with its levels if it is ordered."""
+    if isinstance(categorical, Mapping):
+        return {table.require(str(name)): levels for name, levels in categorical.items()}
+    return {} if categorical is None else dict.fromkeys(_resolved(table, categorical))
+
+
+def _candidates(
+    table: Table,
+    outcomes: Outcomes,
+    predictors: Names | None,
+    exclude: Names | None,
+    declared: Iterable[str],
+) -> tuple[list[str], list[str]]:
+    excluded = set() if exclude is None else set(_resolved(table, exclude))
+    chosen = [] if predictors is None else _resolved(table, predictors)
+    for name in (*chosen, *declared):
+        if outcomes.columns.get(name) == "target":
+            raise PlainleafError(f"{name!r} is the target, so it cannot also be a predictor.")
+    notices = []
+    if predictors is None:
+        for name in table.names:
+            if name in outcomes.columns or name in excluded:
+                continue
+            if _ROW_INDEX.fullmatch(name) and name not in declared:
+                notices.append(
+                    f"Left out {repr(name) if name.strip() else 'the column with no name'}: "
+                    "it is a saved row index. Name it in `predictors` to use it."
+                )
+            else:
+                chosen.append(name)
+    # In the table's order, so that an array matched by position later means the same columns.
+    wanted = set(chosen) - excluded
+    names = [name for name in table.names if name in wanted]
+    if not names:
+        raise PlainleafError(" ".join(["No column is left to predict from.", *notices]))
+    return names, notices
+
+
+@lru_cache(maxsize=8)
+def _numeric_predictors(names: tuple[str, ...]) -> tuple[Predictor, ...]:
+    return tuple(map(Predictor, names))
+
+
+def _measured(table: Table, name: str, column: Values) -> tuple[Predictor, Floats]:
+    if column.integers is not None:
+        _refuse_merged_integers(table, name, column)
+    kind = Kind.DATE if column.kind is Kind.DATETIME and column.all_midnight else column.kind
+    return Predictor(name, kind), in_units_of(kind, column)
+
+
+def _refuse_merged_integers(table: Table, name: str, column: Values) -> None:
+    assert column.integers is not None
+    rows = np.flatnonzero(~np.isnan(column.floats))
+    rows = rows[np.argsort(column.floats[rows], kind="stable")]
+    floats, integers = column.floats[rows], column.integers[rows]
+    merged = np.flatnonzero((floats[1:] == floats[:-1]) & (integers[1:] != integers[:-1]))
+    if len(merged):
+        first = merged[0]
+        raise PlainleafError(
+            f"Column {name!r}, {table.place(name, int(rows[first + 1]))}: {integers[first + 1]} is "
+            f"too large for float64 to tell from {integers[first]}. Subtract a constant from the "
+            "column, or name it in `categorical` or `exclude`."
+        )
+
+
+def _factor(
+    name: str, column: Labels, outcomes: Outcomes, order: Sequence[Any] | None
+) -> Predictor:
+    if order is None and column.origin is not Origin.ORDERED:
+        return Predictor(name, Kind.CATEGORICAL, levels_in(column.take(outcomes.rows)))
+    levels = tuple(str(text_of(level)) for level in (column.labels if order is None else order))
+    if isinstance(order, str | set) or len(set(levels)) < len(levels):
+        raise PlainleafError(f"The order of {name!r} must be a list that gives each level once.")
+    return Predictor(name, Kind.ORDERED, levels)
+
+
+def _identifies_rows(predictor: Predictor, column: Labels) -> bool:
+    count = len(predictor.levels)
+    if predictor.kind is Kind.ORDERED or count < _IDENTIFIER_LEVELS:
+        return False
+    return bool(count >= _IDENTIFIER_SHARE * np.count_nonzero(column.codes >= 0))
+
+
+def _coded(table: Table, predictor: Predictor, column: Labels, outcomes: Outcomes) -> Floats:
+    name, levels = predictor.name, predictor.levels
+    if len(levels) > MAX_LEVELS:
+        raise PlainleafError(
+            f"Column {name!r} has {counted(len(levels), 'level')}; the limit is {MAX_LEVELS:,}. "
+            "Group them, or leave the column out with `exclude`."
+        )
+    codes = level_codes(table, name, column, levels)
+    if predictor.kind is Kind.ORDERED and (new := outcomes.usable(codes) == NEW_LEVEL).any():
+        row = int(new.argmax() if outcomes.rows is None else outcomes.rows[new.argmax()])
+        raise PlainleafError(
+            f"Column {name!r}, {table.place(name, row)}: {table.cell(name, row)!r} is not among "
+            f"the levels given in `categorical`: {listed(levels)}."
+        )
+    return codes
