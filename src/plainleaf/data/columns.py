@@ -1,6 +1,7 @@
 """A column in one of two plain forms, whatever container it came from."""
 
 import math
+import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from datetime import date, datetime, timedelta
@@ -12,7 +13,8 @@ from typing import Any
 import numpy as np
 
 from plainleaf.arrays import Array, Bools, Floats
-from plainleaf.data.predictors import EPOCH, Kind, Predictor
+from plainleaf.data.messages import fit_option
+from plainleaf.data.predictors import AS_USUAL, EPOCH, Kind, Predictor, Spelling
 from plainleaf.errors import PlainleafError
 
 DAY = 86_400_000_000.0  # in microseconds
@@ -30,8 +32,7 @@ class Values:
     kind: Kind = Kind.NUMERIC
     integers: Array | None = None  # the exact values, kept only if float64 may have rounded them
     wall_clock: Floats | None = None  # local times, where `floats` was moved to UTC
-    decimal: str | None = None  # how the text was read, where that took a decision
-    date_order: str | None = None
+    spelling: Spelling = AS_USUAL
 
     @property
     def days(self) -> Floats:
@@ -45,6 +46,13 @@ class Values:
     @property
     def _local(self) -> Floats:
         return self.floats if self.wall_clock is None else self.wall_clock
+
+    def without(self, marks: Sequence[str]) -> "Values":
+        """With those of the marks that are numbers turned into missing values."""
+        if not marks or self.kind is not Kind.NUMERIC:
+            return self
+        marked = np.isin(self.floats, [_number_or_nan(mark) for mark in marks])
+        return replace(self, floats=np.where(marked, np.nan, self.floats))
 
     def labelled(self) -> "Labels":
         """Each distinct value as a label: 3 and 3.0 both become "3"."""
@@ -77,6 +85,7 @@ class Labels:
     codes: Array  # positions in `labels`; -1 where missing
     labels: Sequence[str]
     origin: Origin
+    percentages: bool = False  # the numbers among them are a spreadsheet's, stored as fractions
 
     def spread(self, per_label: Iterable[float]) -> Floats:
         """One number a label, as one number a row."""
@@ -93,6 +102,23 @@ class Labels:
     def take(self, rows: Array | None) -> "Labels":
         return self if rows is None else replace(self, codes=self.codes[rows])
 
+    def stripped(self) -> "Labels":
+        return self._relabelled(label.strip() or None for label in self.labels)
+
+    def without(self, marks: Sequence[str]) -> "Labels":
+        """With the marks turned into missing values; -999 covers -999.0."""
+        if not marks:
+            return self
+        texts, numbers = set(marks), set(map(_number_or_nan, marks)) - {math.nan}
+        return self._relabelled(
+            None if label.strip() in texts or _number_or_nan(label) in numbers else label
+            for label in self.labels
+        )
+
+    def _relabelled(self, labels: Iterable[str | None]) -> "Labels":
+        merged = from_strings(labels, self.origin)
+        return replace(self, codes=np.append(merged.codes, -1)[self.codes], labels=merged.labels)
+
     def texts(self) -> list[str | None]:
         return [None if code < 0 else self.labels[code] for code in self.codes.tolist()]
 
@@ -106,7 +132,7 @@ Column = Values | Labels
 def unsupported(name: str, held: object) -> PlainleafError:
     return PlainleafError(
         f"Column {name!r} holds {held}, which a tree cannot use. "
-        "Convert it to numbers, text or dates, or leave it out with `exclude`."
+        f"Convert it to numbers, text or dates, or leave it out with {fit_option('exclude')}."
     )
 
 
@@ -199,6 +225,13 @@ def _from_numbers(name: str, cells: Sequence[Any], types: set[type]) -> Values:
         return Values(floats, Kind.BOOLEAN)
     keep_exact = int in types and may_be_rounded(floats)
     return Values(floats, integers=np.array(cells, dtype=object) if keep_exact else None)
+
+
+def _number_or_nan(text: str) -> float:
+    try:
+        return float(re.sub(r",0{1,2}$", "", text))
+    except ValueError:
+        return math.nan
 
 
 def _is_missing(cell: Any) -> bool:

@@ -9,7 +9,9 @@ from typing import Any
 import numpy as np
 
 from plainleaf.arrays import Array, Floats
-from plainleaf.data.columns import Column, from_array, from_objects
+from plainleaf.data.columns import Column, Labels, from_array, from_objects
+from plainleaf.data.messages import listed
+from plainleaf.data.predictors import Spelling
 from plainleaf.errors import PlainleafError
 from plainleaf.numbers import counted
 
@@ -19,10 +21,15 @@ class Table(ABC):
 
     notices: tuple[str, ...] = ()  # what was skipped while reading
     first_row = 0  # rows of the same file that came before this batch
+    spelling = Spelling()  # as far as the user has stated it
+    numeric: frozenset[str] = frozenset()  # columns that the user has stated to be numbers
+    delimiter: str | None = ","  # a clue to the decimal mark; Python's own text is like a CSV's
 
     def __init__(self, names: Iterable[object], length: int) -> None:
         self.names = tuple(map(str, names))
         self._length = length
+        self.settled: dict[tuple[str, str], str] = {}  # conventions by column and option
+        self.shown: dict[str, set[str]] = {}  # conventions that the first rows show, by option
         self._positions = {name: position for position, name in enumerate(self.names)}
         if len(self._positions) < len(self.names):
             twice = Counter(self.names).most_common(1)[0][0]
@@ -38,7 +45,25 @@ class Table(ABC):
     def _column_at(self, position: int) -> Column: ...
 
     def column(self, name: str) -> Column:
-        return self._column_at(self._positions[self.require(name)])
+        return self._column_at(self.position(name))
+
+    def position(self, name: str) -> int:
+        return self._positions[self.require(name)]
+
+    def labels(self, name: str) -> Labels:
+        return self.column(name).labelled()
+
+    def first_cells(self, name: str) -> list[str]:
+        """Some of a column's text, stripped, as evidence of how the whole table is spelled."""
+        return []
+
+    def reads_in_bulk(self, name: str) -> bool:
+        """Whether `plain_numbers` is worth trying on a column."""
+        return False
+
+    def plain_numbers(self, name: str, decimal: str | None) -> Floats | None:
+        """A text column as numbers, if its cells hold only digits, a sign and this decimal mark."""
+        return None
 
     def matrix(self, names: Sequence[str]) -> Floats | None:
         """These columns as one array, if the container holds them as plain numbers in one."""
@@ -46,7 +71,7 @@ class Table(ABC):
 
     def cells(self, name: str, rows: Array | Sequence[int]) -> list[str | None]:
         """The text of some rows of a column; None where missing."""
-        return self.column(name).labelled().take(np.asarray(rows, dtype=np.int64)).texts()
+        return self.labels(name).take(np.asarray(rows, dtype=np.int64)).texts()
 
     def cell(self, name: str, row: int) -> str | None:
         return self.cells(name, [row])[0]
@@ -54,6 +79,9 @@ class Table(ABC):
     def place(self, name: str, row: int) -> str:
         """Where a cell is, for a message."""
         return f"row {self.first_row + row + 1:,}"
+
+    def error_at(self, name: str, row: int, problem: str) -> PlainleafError:
+        return PlainleafError(f"Column {name!r}, {self.place(name, row)}: {problem}")
 
     def find(self, name: str) -> str | None:
         """The column of this name, or else the only one that differs in case or spacing."""
@@ -177,8 +205,3 @@ def loosely(text: str) -> str:
     from unicodedata import normalize
 
     return " ".join(normalize("NFKC", text).casefold().split())
-
-
-def listed(names: Sequence[str], most: int = 12) -> str:
-    shown = ", ".join(map(repr, names[:most]))
-    return shown if len(names) <= most else f"{shown} and {len(names) - most:,} more"

@@ -6,13 +6,14 @@ from typing import Any
 import numpy as np
 
 from plainleaf.arrays import Bools, Floats
-from plainleaf.data.cells import column_like
 from plainleaf.data.columns import Values
-from plainleaf.data.containers import DictTable, Table, holds_floats, is_sequence, listed
+from plainleaf.data.containers import DictTable, Table, holds_floats, is_sequence
 from plainleaf.data.levels import level_codes
 from plainleaf.data.matrix import first_infinity, side_by_side
+from plainleaf.data.messages import listed
 from plainleaf.data.predictors import Kind, Predictor
 from plainleaf.data.tables import as_table
+from plainleaf.data.text.cells import column_like
 from plainleaf.errors import PlainleafError
 from plainleaf.numbers import counted, exact
 
@@ -74,7 +75,7 @@ def role_source(table: Table, name_or_array: Any, role: str) -> tuple[Table, str
 
 
 def role_values(table: Table, name: str, role: str) -> Floats:
-    column = column_like(table, name, Predictor(name))
+    column = column_like(table, name, None, f"as the {role} must be")
     if column.kind is Kind.DATETIME:
         raise PlainleafError(f"The {role} must be numbers, but {name!r} holds dates.")
     refuse_infinity(table, [name], column.floats[:, np.newaxis])
@@ -89,18 +90,18 @@ def refuse_missing_or_negative(
     if wrong.any():
         row = int(wrong.argmax())
         found = "missing" if np.isnan(values[row]) else f"negative ({exact(values[row])})"
-        raise PlainleafError(
-            f"Column {name!r}, {table.place(name, row)}: the value is {found}. "
-            f"The {role} must be zero or more in every row."
+        raise table.error_at(
+            name, row, f"the value is {found}. The {role} must be zero or more in every row."
         )
 
 
 def refuse_infinity(table: Table, names: Sequence[str], x: Floats) -> None:
     if (index := first_infinity(x)) is not None:
         row, name = index[0], names[index[1]]
-        raise PlainleafError(
-            f"Column {name!r}, {table.place(name, row)}: the value is infinite. "
-            "Replace infinity with a number, or leave the cell empty."
+        raise table.error_at(
+            name,
+            row,
+            "the value is infinite. Replace infinity with a number, or leave the cell empty.",
         )
 
 
@@ -112,7 +113,9 @@ def _is_encoded(data: Any, predictors: Sequence[Predictor]) -> bool:
     if not holds_floats(data) or data.shape[1:] != (len(predictors),):
         return False
     numeric = Kind.NUMERIC
-    return all(predictor.kind is numeric for predictor in predictors)
+    return all(
+        predictor.kind is numeric and not predictor.spelling.missing for predictor in predictors
+    )
 
 
 def _matching_names(table: Table, predictors: Sequence[Predictor]) -> list[str | None]:
@@ -127,8 +130,10 @@ def _matching_names(table: Table, predictors: Sequence[Predictor]) -> list[str |
 
 def _encode_column(table: Table, name: str, predictor: Predictor) -> Floats:
     if predictor.has_levels:
-        return level_codes(table, name, table.column(name).labelled(), predictor.levels)
-    column = column_like(table, name, predictor)
+        return level_codes(
+            table, name, table.labels(name).without(predictor.spelling.missing), predictor.levels
+        )
+    column = column_like(table, name, predictor, "as this column was in training")
     wants_dates = predictor.kind in (Kind.DATE, Kind.DATETIME)
     if wants_dates != (column.kind is Kind.DATETIME):
         wrong = ~np.isnan(column.floats)
@@ -139,8 +144,7 @@ def _encode_column(table: Table, name: str, predictor: Predictor) -> Floats:
     if wrong.any():
         row = int(wrong.argmax())
         held = {Kind.NUMERIC: "numbers", Kind.BOOLEAN: "true or false"}.get(predictor.kind, "dates")
-        raise PlainleafError(
-            f"Column {name!r}, {table.place(name, row)}: found {table.cell(name, row)}, "
-            f"but in training this column held {held}."
+        raise table.error_at(
+            name, row, f"found {table.cell(name, row)}, but in training this column held {held}."
         )
     return column.floats

@@ -9,13 +9,14 @@ import numpy as np
 
 from plainleaf.arrays import Floats
 from plainleaf.data.columns import Labels, Origin
-from plainleaf.data.containers import Table, listed, loosely
+from plainleaf.data.containers import Table, loosely
+from plainleaf.data.messages import listed
 from plainleaf.data.predictors import NEW_LEVEL
-from plainleaf.errors import PlainleafError
+from plainleaf.data.text.numerals import LEADING_ZERO, is_missing_mark, numeral
 
 _WHOLE_NUMBER = re.compile(r"(-?(?:0|[1-9][0-9]*))\.0+")
 _NUMBER = re.compile(r"[-+]?[0-9]+(\.[0-9]+)?(e[-+]?[0-9]{1,3})?")
-_LEADING_ZERO = re.compile(r"0[0-9]")
+_DECIMAL_COMMA = re.compile(r"(-?[0-9]+),([0-9]{1,2})")
 
 
 def levels_in(column: Labels) -> tuple[str, ...]:
@@ -23,7 +24,7 @@ def levels_in(column: Labels) -> tuple[str, ...]:
     spellings: dict[str, list[str]] = {}
     for position in np.flatnonzero(column.counts()).tolist():
         label = column.labels[position]
-        spellings.setdefault(_tidied(label), []).append(label)
+        spellings.setdefault(tidied(label), []).append(label)
     spellings.pop("", None)
     # A lone spelling stays as it is, so that exported SQL matches the user's own table.
     return tuple(sorted(alike[0] if len(alike) == 1 else tidy for tidy, alike in spellings.items()))
@@ -38,23 +39,25 @@ def level_codes(table: Table, name: str, column: Labels, levels: Sequence[str]) 
 
     # A column of numbers has lost its leading zeros, so there 7 may stand for "007".
     keep_zeros = column.origin is not Origin.VALUES
-    tidy = {_tidied(level): position for level, position in positions.items()}
+    tidy = {tidied(level): position for level, position in positions.items()}
     alike: dict[str | Decimal, list[str]] = {}
     for level in levels:
         alike.setdefault(_likeness(level, keep_zeros), []).append(level)
     counts = column.counts()
+    are_codes = all(map(numeral, levels))  # among numeric codes, NA marks a missing value
 
     def nearest(position: int) -> float:
-        label = _tidied(column.labels[position])
-        if not label or not counts[position]:
+        label = tidied(column.labels[position])
+        if not label or not counts[position] or (are_codes and is_missing_mark(label)):
             return math.nan
         if label in tidy:
             return tidy[label]
         matches = alike.get(_likeness(label, keep_zeros), [])
         if len(matches) > 1:
-            raise PlainleafError(
-                f"Column {name!r}, {table.place(name, column.first_row([position]))}: {label!r} "
-                f"could be any of the levels {listed(matches)}. Spell it as one of them."
+            raise table.error_at(
+                name,
+                column.first_row([position]),
+                f"{label!r} could be any of the levels {listed(matches)}. Spell it as one of them.",
             )
         return positions[matches[0]] if matches else NEW_LEVEL
 
@@ -69,7 +72,7 @@ def lookalikes(levels: Sequence[str]) -> list[str]:
     return next((group for group in groups.values() if len(group) > 1), [])
 
 
-def _tidied(label: str) -> str:
+def tidied(label: str) -> str:
     label = label.strip()
     whole = _WHOLE_NUMBER.fullmatch(label)
     return whole[1] if whole else label
@@ -77,6 +80,8 @@ def _tidied(label: str) -> str:
 
 def _likeness(label: str, keep_zeros: bool) -> str | Decimal:
     loose = loosely(label)
-    if _NUMBER.fullmatch(loose) and not (keep_zeros and _LEADING_ZERO.match(loose)):
+    if with_comma := _DECIMAL_COMMA.fullmatch(loose):
+        loose = ".".join(with_comma.groups())
+    if _NUMBER.fullmatch(loose) and not (keep_zeros and LEADING_ZERO.match(loose)):
         return Decimal(loose)
     return loose.replace(" ", "")

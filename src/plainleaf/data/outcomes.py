@@ -115,9 +115,11 @@ def _usable_rows(found: dict[str, _Role], target: str) -> tuple[Bools, list[str]
         zero = kept & (each.values == 0)
         if role == "exposure" and (wrong := zero & (y != 0)).any():
             row = int(wrong.argmax())
-            raise PlainleafError(
-                f"Column {each.column!r}, {each.table.place(each.column, row)}: the exposure is "
-                f"zero, but {target!r} is {exact(y[row])}. Correct the row or remove it."
+            raise each.table.error_at(
+                each.column,
+                row,
+                f"the exposure is "
+                f"zero, but {target!r} is {exact(y[row])}. Correct the row or remove it.",
             )
         kept = kept & ~zero
         left_out[f"with {reason}"] = np.count_nonzero(zero)

@@ -1,6 +1,6 @@
 """What a predictor is, and how its values are held as float64."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from enum import StrEnum
 
@@ -23,10 +23,25 @@ class Kind(StrEnum):
 
 
 @dataclass(frozen=True)
+class Spelling:
+    """How a column's text is read, where that takes a decision. See the options of `read`."""
+
+    decimal: str | None = None
+    percent: str | None = None
+    date_order: str | None = None
+    first_year: int | None = None
+    missing: tuple[str, ...] = ()
+
+
+AS_USUAL = Spelling()
+
+
+@dataclass(frozen=True)
 class Predictor:
     name: str
     kind: Kind = Kind.NUMERIC
     levels: tuple[str, ...] = ()
+    spelling: Spelling = field(default=AS_USUAL, compare=False, repr=False)
 
     @property
     def has_levels(self) -> bool:

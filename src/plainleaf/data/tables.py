@@ -7,11 +7,12 @@ from typing import Any
 import numpy as np
 
 from plainleaf.data.containers import ArrayTable, DictTable, Table, is_sequence, library_of
+from plainleaf.data.files.reading import read
 from plainleaf.data.frames import FrameTable
 from plainleaf.errors import PlainleafError
 from plainleaf.numbers import counted
 
-__all__ = ["Table", "as_table"]
+__all__ = ["Table", "as_table", "read"]
 
 
 def as_table(data: Any, names: Sequence[str] | None = None) -> Table:
@@ -27,13 +28,7 @@ def as_table(data: Any, names: Sequence[str] | None = None) -> Table:
     if isinstance(data, Mapping):
         return DictTable(data)
     if isinstance(data, str | os.PathLike):
-        import polars as pl
-
-        parquet = str(data).endswith(".parquet")
-        path = os.fspath(data)
-        return FrameTable(
-            pl.read_parquet(path) if parquet else pl.read_csv(path, infer_schema_length=None)
-        )
+        return read(data)
     if isinstance(data, list | tuple):
         return _from_rows(data, names)
     return _from_library(data, names)

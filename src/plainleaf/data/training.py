@@ -1,29 +1,35 @@
 """A user's table as a Dataset: which columns are predictors, and of what kind."""
 
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from copy import copy
+from dataclasses import replace
 from functools import lru_cache
 from typing import Any
 
 import numpy as np
 
 from plainleaf.arrays import Floats
-from plainleaf.data.cells import typed_column
 from plainleaf.data.columns import Labels, Origin, Values, text_of
-from plainleaf.data.containers import Table, listed
+from plainleaf.data.containers import Table
 from plainleaf.data.dataset import Dataset, Roles
 from plainleaf.data.encoding import encode, in_units_of, refuse_infinity
+from plainleaf.data.files.batches import FileTable
 from plainleaf.data.levels import level_codes, levels_in, lookalikes
 from plainleaf.data.matrix import side_by_side
+from plainleaf.data.messages import fit_option, listed
 from plainleaf.data.outcomes import Outcomes, read_outcomes
 from plainleaf.data.predictors import MAX_LEVELS, NEW_LEVEL, Kind, Predictor
 from plainleaf.data.tables import as_table
+from plainleaf.data.text.cells import category_labels, typed_column
+from plainleaf.data.text.dates import written_date
+from plainleaf.data.text.numerals import numeral
 from plainleaf.errors import PlainleafError
 from plainleaf.numbers import counted
 
 Names = str | Iterable[str]
 
-_ROW_INDEX = re.compile(r"\s*|Unnamed: 0(\.\d+)?|rownames|__index_level_0__")
+_ROW_INDEX = re.compile(r"\s*|Unnamed: \d+(\.\d+)?|rownames|__index_level_\d+__")
 _IDENTIFIER_LEVELS = 50
 _IDENTIFIER_SHARE = 0.7  # levels over rows, from which most rows have a level to themselves
 
@@ -50,7 +56,7 @@ def training_set(
 
     columns: dict[Predictor, Floats] = {}
     for name in names:
-        column = table.column(name).labelled() if name in orders else typed_column(table, name)
+        column = category_labels(table, name) if name in orders else typed_column(table, name)
         if isinstance(column, Values):
             predictor, values = _measured(table, name, column)
         else:
@@ -59,15 +65,13 @@ def training_set(
             if by_default and _identifies_rows(predictor, column.take(outcomes.rows)):
                 notices.append(
                     f"Left out {name!r}: its {len(predictor.levels):,} different values "
-                    "identify rows. Name it in `predictors` or `categorical` to use it."
+                    f"identify rows. To use it, name it in {fit_option('categorical')}."
                 )
                 continue
             values = _coded(table, predictor, column, outcomes)
-            if alike := lookalikes(predictor.levels):
-                notices.append(
-                    f"{name!r} has levels that differ only in case or spacing, such as "
-                    f"{listed(alike)}. They are kept apart."
-                )
+            notices += _doubts(predictor, column.origin is Origin.TEXT and name not in orders)
+        if marks := table.spelling.missing:
+            predictor = replace(predictor, spelling=replace(predictor.spelling, missing=marks))
         columns[predictor] = values
     if not columns:
         raise PlainleafError(" ".join(["No column is left to predict from.", *notices]))
@@ -88,6 +92,9 @@ def evaluation_set(
     notices: tuple[str, ...] = ()
     if roles.weights and not weights:
         notices = (f"The data has no weights column {roles.weights!r}: every row weighs the same.",)
+    if isinstance(table, FileTable) and predictors and not table.spelling.missing:
+        table = copy(table)  # the marks that training had apply to the target too
+        table.spelling = replace(table.spelling, missing=predictors[0].spelling.missing)
     target = roles.target if target is None else target
     outcomes = read_outcomes(table, target, weights, roles.exposure)
     x = encode(table, predictors)
@@ -125,19 +132,25 @@ def _candidates(
         for name in table.names:
             if name in outcomes.columns or name in excluded:
                 continue
-            if _ROW_INDEX.fullmatch(name) and name not in declared:
-                notices.append(
-                    f"Left out {repr(name) if name.strip() else 'the column with no name'}: "
-                    "it is a saved row index. Name it in `predictors` to use it."
-                )
-            else:
+            if not _ROW_INDEX.fullmatch(name) or name in declared:
                 chosen.append(name)
+            elif not _is_empty(table, name):
+                notices.append(
+                    f"Left out {repr(name) if name.strip() else 'the column with no name'}, as a "
+                    f"saved row index. To use it, name it in {fit_option('predictors')}."
+                )
     # In the table's order, so that an array matched by position later means the same columns.
     wanted = set(chosen) - excluded
     names = [name for name in table.names if name in wanted]
     if not names:
         raise PlainleafError(" ".join(["No column is left to predict from.", *notices]))
     return names, notices
+
+
+def _is_empty(table: Table, name: str) -> bool:
+    if any(table.cells(name, [0, len(table) - 1])):
+        return False
+    return not any(label.strip() for label in table.labels(name).labels)
 
 
 @lru_cache(maxsize=8)
@@ -149,7 +162,7 @@ def _measured(table: Table, name: str, column: Values) -> tuple[Predictor, Float
     if column.integers is not None:
         _refuse_merged_integers(table, name, column)
     kind = Kind.DATE if column.kind is Kind.DATETIME and column.all_midnight else column.kind
-    return Predictor(name, kind), in_units_of(kind, column)
+    return Predictor(name, kind, spelling=column.spelling), in_units_of(kind, column)
 
 
 def _refuse_merged_integers(table: Table, name: str, column: Values) -> None:
@@ -160,10 +173,12 @@ def _refuse_merged_integers(table: Table, name: str, column: Values) -> None:
     merged = np.flatnonzero((floats[1:] == floats[:-1]) & (integers[1:] != integers[:-1]))
     if len(merged):
         first = merged[0]
-        raise PlainleafError(
-            f"Column {name!r}, {table.place(name, int(rows[first + 1]))}: {integers[first + 1]} is "
+        raise table.error_at(
+            name,
+            int(rows[first + 1]),
+            f"{integers[first + 1]} is "
             f"too large for float64 to tell from {integers[first]}. Subtract a constant from the "
-            "column, or name it in `categorical` or `exclude`."
+            f"column, or name it in {fit_option('categorical')} or {fit_option('exclude')}.",
         )
 
 
@@ -185,18 +200,40 @@ def _identifies_rows(predictor: Predictor, column: Labels) -> bool:
     return bool(count >= _IDENTIFIER_SHARE * np.count_nonzero(column.codes >= 0))
 
 
+def _doubts(predictor: Predictor, is_plain_text: bool) -> Iterator[str]:
+    name, levels = predictor.name, predictor.levels
+    if alike := lookalikes(levels):
+        yield (
+            f"{name!r} has levels that differ only in case or spacing, such as {listed(alike)}. "
+            "They are kept apart."
+        )
+    if not is_plain_text:
+        return
+    for kind, parse in (("numbers", numeral), ("dates", written_date)):
+        others = [level for level in levels if not parse(level.strip())]
+        if 2 * len(others) < len(levels):
+            beside = f", beside {listed(others, 3)}" if others else ""
+            yield (
+                f"{name!r} holds {kind} as text{beside}, "
+                f"and is used as categories. Convert it to {kind}, or confirm this with "
+                f"{fit_option('categorical')}."
+            )
+
+
 def _coded(table: Table, predictor: Predictor, column: Labels, outcomes: Outcomes) -> Floats:
     name, levels = predictor.name, predictor.levels
     if len(levels) > MAX_LEVELS:
         raise PlainleafError(
             f"Column {name!r} has {counted(len(levels), 'level')}; the limit is {MAX_LEVELS:,}. "
-            "Group them, or leave the column out with `exclude`."
+            f"Group them, or leave the column out with {fit_option('exclude')}."
         )
     codes = level_codes(table, name, column, levels)
     if predictor.kind is Kind.ORDERED and (new := outcomes.usable(codes) == NEW_LEVEL).any():
         row = int(new.argmax() if outcomes.rows is None else outcomes.rows[new.argmax()])
-        raise PlainleafError(
-            f"Column {name!r}, {table.place(name, row)}: {table.cell(name, row)!r} is not among "
-            f"the levels given in `categorical`: {listed(levels)}."
+        raise table.error_at(
+            name,
+            row,
+            f"{table.cell(name, row)!r} is not among "
+            f"the levels given in `categorical`: {listed(levels)}.",
         )
     return codes

@@ -1,0 +1,115 @@
+"""Delimited text as rows of cells, by Python's forgiving reader."""
+
+import csv
+import io
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import islice
+
+from plainleaf.data.files.layout import HEAD_ROWS, Row, filled
+from plainleaf.data.files.limits import MAX_LINE_BYTES
+from plainleaf.data.messages import reading_option
+from plainleaf.data.text.numerals import numeral
+from plainleaf.errors import PlainleafError
+
+# A tie goes to the earlier one: cells often hold commas, and seldom tabs.
+_DELIMITERS = "\t;|,"
+_NO_DELIMITER = "\x1f"
+_LONGEST_QUOTED_CELL = 1 << 20
+
+
+@dataclass(frozen=True)
+class Dialect:
+    delimiter: str | None  # None in a file of one column
+    padded: bool = False  # spaces stand between a delimiter and an opening quote
+
+    @property
+    def separator(self) -> str:
+        return self.delimiter or _NO_DELIMITER
+
+    def rows(self, text: str, first_line: int, file: str, most: int | None = None) -> list[Row]:
+        try:
+            return list(islice(self._parsed(text, first_line, file), most))
+        except PlainleafError:
+            # The strict reader catches a quote that swallows rows, but also "a" ,b.
+            trailing_spaces = rf'(?<=[^"]") +(?=[{re.escape(self.separator)}\r\n]|$)'
+            tidy = re.sub(trailing_spaces, "", text)
+            return list(islice(self._parsed(tidy, first_line, file), most))
+
+    def _parsed(self, text: str, first_line: int, file: str) -> Iterator[Row]:
+        csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE_BYTES))
+        reader = csv.reader(
+            io.StringIO(text, newline=""),
+            delimiter=self.separator,
+            skipinitialspace=self.padded,
+            strict=True,
+        )
+        line = first_line
+        try:
+            for cells in reader:
+                yield Row(line, cells)
+                line = first_line + reader.line_num
+        except csv.Error as error:
+            raise PlainleafError(
+                f"{file}, line {line:,}: a quoted cell is not closed properly ({error}). "
+                f'Write a quote inside a cell as "", or check {reading_option("delimiter")}.'
+            ) from None
+
+
+def find_dialect(text: str, delimiter: str | None) -> Dialect:
+    """The delimiter that gives the most rows one and the same number of cells."""
+    lines = list(islice(io.StringIO(text[: 1 << 20], newline=""), HEAD_ROWS))
+    if delimiter is None:
+        scores = {each: _agreement(lines, each) for each in _DELIMITERS}
+        best = max(scores, key=lambda each: scores[each])
+        delimiter = best if scores[best] else None
+    padded = delimiter == " " or any(f'{delimiter} "' in line for line in lines)
+    return Dialect(delimiter, padded)
+
+
+def _agreement(lines: Sequence[str], delimiter: str) -> int:
+    if not any(delimiter in line for line in lines):
+        return 0
+    csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE_BYTES))
+    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
+    rows = [cells for cells in reader if filled(cells)]
+    split = [cells for cells in rows if len(cells) > 1]
+    if not split:
+        return 0
+    if len(rows[0]) == 1 and all(numeral(delimiter.join(cells).strip()) for cells in split):
+        return 0  # one column of numbers such as 1,5
+    count = Counter(map(len, split)).most_common(1)[0][1]
+    return count if len(rows[0]) > 1 or count > 1 else 0
+
+
+def whole_records(blocks: Iterable[bytes], file: str) -> Iterator[bytes]:
+    """The same bytes, cut only where a row ends."""
+    rest = b""
+    for block in blocks:
+        block = rest + block
+        end = _last_row_end(block)
+        rest = block[end:]
+        if len(rest) > MAX_LINE_BYTES:
+            raise PlainleafError(
+                f"Cannot read {file}: a line is longer than the limit of {MAX_LINE_BYTES >> 20} MB."
+            )
+        if end:
+            yield block[:end]
+    if rest:
+        yield rest
+
+
+def _last_row_end(block: bytes) -> int:
+    """After the last line end that has an even number of quotes before it."""
+    newline = b"\n" if b"\n" in block else b"\r"
+    last = end = block.rfind(newline) + 1
+    quotes = block.count(b'"', 0, end) if b'"' in block else 0
+    while quotes % 2:
+        earlier = block.rfind(newline, 0, block.rfind(b'"', 0, end)) + 1
+        quotes -= block.count(b'"', earlier, end)
+        end = earlier
+        if last - end > _LONGEST_QUOTED_CELL:
+            return last  # the odd quote opened nothing, as in: 5" pipe
+    return end

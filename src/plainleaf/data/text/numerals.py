@@ -1,0 +1,72 @@
+"""The ways people write a number."""
+
+import re
+from typing import NamedTuple
+
+MISSING_MARKS = frozenset(
+    {"", "na", "n/a", "n.a.", "#n/a", "#na", "<na>", "nan", "nat", "null", "\\n", "none", "missing"}
+    | {".", "..", "-", "--", "–", "—", "?"}
+)
+SPREADSHEET_ERROR = re.compile(r"#(DIV/0|[A-Z]+)[!?]|#{3,}|Err:\d+")
+LEADING_ZERO = re.compile(r"0[0-9]")
+PLAIN = re.compile(r"-?[0-9]+(\.[0-9]+)?([eE][-+]?[0-9]+)?")
+
+_CURRENCY = r"[A-Z]{0,2}\$|[€£¥₹₩₽₺₪]|EUR|USD|GBP|CHF|JPY|CAD|AUD|SEK|NOK|DKK|PLN|kr\.?|zł"
+_DECORATED = re.compile(
+    rf"(?P<before>[-+(]?) ?(?P<currency>{_CURRENCY})? ?(?P<inner>[-+(]?)"
+    r"(?P<digits>[.,]?\d(?:[\d.,' ]*[\d.])?)(?P<exponent>[eE][-+]?\d+)?"
+    rf" ?(?P<unit>%|{_CURRENCY})? ?(?P<after>[-)]?)"
+)
+_INFINITY = re.compile(r"([-+]?)(?:inf|infinity|∞)", re.IGNORECASE)
+_TYPOGRAPHY = str.maketrans("−–’\u00a0\u202f\u2009", "--'   ")
+_SIGNS = {"": "", "+": "", "-": "-", "()": "-"}
+_LONGEST = 400  # characters; float64 ends near 1e308
+
+
+def _digits_pattern(decimal: str, group: str) -> re.Pattern[str]:
+    thousands = rf"[1-9]\d{{0,2}}(?:[{group}' ]\d{{3}})+"
+    lakhs = r"|[1-9]\d?(?:,\d\d)+,\d{3}" if group == "," else ""
+    return re.compile(rf"(\d*|{thousands}{lakhs})(?:[{decimal}](\d*))?")
+
+
+_WITH_POINT, _WITH_COMMA = _digits_pattern(".", ","), _digits_pattern(",", ".")
+_GROUP_MARKS = str.maketrans("", "", ".,' ")
+
+
+class Numeral(NamedTuple):
+    """A cell as Python would spell it, under each decimal mark with which it makes sense."""
+
+    with_point: str | None
+    with_comma: str | None
+    unit: str = ""  # a currency or percent sign
+
+
+def numeral(cell: str) -> Numeral | None:
+    """The readings of a stripped cell, or None if it is not a number."""
+    if len(cell) > _LONGEST:
+        return None
+    if cell.isdecimal():
+        return Numeral(cell, cell)
+    cell = cell if cell.isascii() else cell.translate(_TYPOGRAPHY)
+    match = _DECORATED.fullmatch(cell)
+    if not match:
+        infinite = _INFINITY.fullmatch(cell)
+        return infinite and Numeral(infinite[1] + "inf", infinite[1] + "inf")
+    before, currency, inner, digits, exponent, unit, after = match.groups("")
+    sign = _SIGNS.get(before + inner + after)
+    if sign is None or (currency and unit):
+        return None
+
+    def reading(pattern: re.Pattern[str]) -> str | None:
+        parts = pattern.fullmatch(digits)
+        if not parts or (exponent and not (parts[1] or "0").isdecimal()):
+            return None
+        fraction = f".{parts[2]}" if parts[2] else ""
+        return f"{sign}{parts[1].translate(_GROUP_MARKS)}{fraction}{exponent}"
+
+    point, comma = reading(_WITH_POINT), reading(_WITH_COMMA)
+    return Numeral(point, comma, currency or unit) if point or comma else None
+
+
+def is_missing_mark(cell: str) -> bool:
+    return cell.lower() in MISSING_MARKS
