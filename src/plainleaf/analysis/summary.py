@@ -1,0 +1,65 @@
+"""Figures that follow from a tree's own statistics."""
+
+import numpy as np
+
+from plainleaf.arrays import Floats
+from plainleaf.errors import PlainleafError
+from plainleaf.growing.pruning import weakest_link_sequence
+from plainleaf.tree.statistics import NodeStats
+from plainleaf.tree.tree import Pruning, Tree
+
+
+def complete_stats(tree: Tree, wanted: str) -> NodeStats:
+    """The tree's statistics, or an error that says what is lacking for the `wanted` result."""
+    if tree.stats is None or np.isnan(tree.stats.deviance[tree.splits.leaves]).any():
+        raise PlainleafError(
+            f"{wanted} needs every leaf's training responses, which this tree does not carry."
+            " Give it data, or list each leaf's responses: -> mean(3, 7, 8)."
+        )
+    return tree.stats
+
+
+def leaf_deviances(tree: Tree) -> Floats:
+    """NaN where unknown."""
+    if tree.equations and tree.leaf_rss is not None:
+        return tree.leaf_rss
+    if tree.stats is None:
+        return np.full(tree.n_leaves, np.nan)
+    return tree.stats.deviance[tree.splits.leaves]
+
+
+def leaf_rss(tree: Tree) -> Floats:
+    return leaf_deviances(tree) if tree.leaf_rss is None else tree.leaf_rss
+
+
+def credibilities(tree: Tree) -> Floats:
+    """By node, the share of its value that is its own mean and not the root's."""
+    weight = complete_stats(tree, "Credibility").weight
+    return weight / (weight + tree.prior_weight)
+
+
+def is_held(tree: Tree) -> np.ndarray:
+    """By node, whether a monotone rule moved its value."""
+    if not (tree.options and tree.options.monotone and tree.stats):
+        return np.zeros(len(tree.splits), bool)
+    own, mean = credibilities(tree), tree.stats.mean
+    return ~np.isclose(tree.value, own * mean + (1 - own) * mean[0], rtol=1e-12, atol=0)
+
+
+def pruning_of(tree: Tree) -> Pruning:
+    if tree.pruning:
+        return tree.pruning
+    sequence = weakest_link_sequence(tree.splits, complete_stats(tree, "The pruning table"))
+    return sequence.summary(len(sequence.leaves) - 1, "none")
+
+
+def alphas_of(tree: Tree, pruning: Pruning) -> Floats:
+    root = complete_stats(tree, "The pruning table").deviance[0]
+    return pruning.cp * np.where(pruning.cp > 0, root, 0)
+
+
+def gains_by_predictor(tree: Tree) -> Floats:
+    """How much the splits on each predictor lower the training deviance."""
+    branches = tree.splits.branches
+    gain = np.maximum(complete_stats(tree, "Importance").gain[branches], 0)
+    return np.bincount(tree.splits.predictor[branches], gain, len(tree.predictors)).astype(float)

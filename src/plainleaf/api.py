@@ -1,0 +1,218 @@
+"""The functions that users call. Each turns their input into records, and hands the work on."""
+
+from __future__ import annotations
+
+import warnings
+from collections.abc import Iterable, Mapping
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from plainleaf.analysis.evidence import with_evidence
+from plainleaf.data.containers import DictTable
+from plainleaf.data.tables import as_table
+from plainleaf.data.training import Names, training_set
+from plainleaf.errors import PlainleafError, PlainleafWarning
+from plainleaf.growing.fitting import fit_tree
+from plainleaf.model import Model
+from plainleaf.output.progress import tree_progress
+from plainleaf.tree.options import Options, whole_number
+
+if TYPE_CHECKING:
+    import polars as pl
+
+    from plainleaf.arrays import Ints
+    from plainleaf.atomic import PathLike
+    from plainleaf.data.dataset import Dataset
+    from plainleaf.data.tables import Table
+    from plainleaf.output.document import Printout
+
+
+def fit(
+    data: Any,
+    target: Any,
+    predictors: Names | None = None,
+    exclude: Names | None = None,
+    categorical: Any = None,
+    weights: Any = None,
+    exposure: Any = None,
+    *,
+    loss: str = "squared",
+    power: float | None = None,
+    credibility: float | None = None,
+    max_depth: int | None = None,
+    max_leaves: int | None = None,
+    min_leaf: int | str = "auto",
+    min_exposure: float | None = None,
+    monotone: Mapping[str, int] | None = None,
+    many_levels: str = "guarded",
+    prune: float | str = "auto",
+    folds: Any = 10,
+    seed: int = 0,
+    search: str = "greedy",
+    time_limit: float | None = None,
+    leaves: str = "constant",
+    threads: int | None = None,
+    progress: bool = False,
+) -> Model:
+    """Fit an exact regression tree.
+
+    Args:
+        data: a path; a pandas, Polars or Arrow table; a dict of columns; or a 2-D array.
+        target, weights, exposure: a column name, or one value a row.
+        predictors, exclude: the columns to use, or not to use. By default, all the others.
+        categorical: columns to treat as categories, or {name: levels in order}.
+        loss: "squared", "poisson", "gamma", or "tweedie" with `power` between 1 and 2.
+        credibility: how many claims' worth of the root's rate to mix into each leaf.
+        max_depth, max_leaves: grow to this size, best first, instead of cross-validating.
+        min_leaf, min_exposure: the fewest rows, and the least exposure, in a leaf.
+        monotone: {name: 1 or -1}, for predictions that may only rise, or fall, with a column.
+        many_levels: "exact" lets a factor with over 32 levels compete without a handicap.
+        prune: "auto", "1se", "min", "none", or alpha in RSS (deviance) units.
+        folds: a count, one label a row, or the name of a column of labels.
+        search: "optimal" finds the best tree of `max_depth` 2 or 3, within `time_limit` seconds.
+        leaves: "linear" puts an equation in each leaf.
+        threads: by default, all cores. The result does not depend on it.
+        progress: show a bar on standard error during long work.
+    """
+    table = as_table(data)
+    has_labels = isinstance(folds, Iterable)
+    if isinstance(folds, str):
+        exclude = [*([exclude] if isinstance(exclude, str) else exclude or ()), folds]
+    rows = training_set(
+        table,
+        target,
+        predictors=predictors,
+        exclude=exclude,
+        categorical=categorical,
+        weights=weights,
+        exposure=exposure,
+    )
+    fold_of_row = _fold_numbers(table, rows, folds) if has_labels else None
+    options = Options(
+        loss=loss,
+        power=power,
+        credibility=credibility,
+        max_depth=max_depth,
+        max_leaves=max_leaves,
+        min_leaf=min_leaf,
+        min_exposure=min_exposure,
+        monotone=_by_predictor(table, rows, monotone),
+        many_levels=many_levels,
+        prune=prune,
+        folds=folds if fold_of_row is None else int(fold_of_row.max()) + 1,
+        own_folds=has_labels,
+        seed=seed,
+        search=search,
+        time_limit=time_limit,
+        leaves=leaves,
+    )
+    threads = None if threads is None else whole_number("threads", threads, 1)
+    with tree_progress(progress) as on_tree:
+        fitted = fit_tree(rows, options, fold_of_row, threads, on_tree)
+    tree = with_evidence(fitted.tree, rows, fitted.leaf_of_row, fitted.held_out, threads)
+    _tell(tree.notices)
+    return Model(tree)
+
+
+def load(path: PathLike) -> Model:
+    """Open a file written by `Model.save`."""
+    from plainleaf.output.model_file import parse_model, read_bytes
+
+    return Model(parse_model(read_bytes(path), path))
+
+
+def from_rules(text: str, data: Any = None, target: Any = None, *, weights: Any = None) -> Model:
+    """A tree from one rule a leaf. With data, its statistics and ranges are measured from it."""
+    from plainleaf.analysis.typed import typed_tree
+
+    tree = typed_tree(text, data, target, weights)
+    _tell(tree.notices)
+    return Model(tree)
+
+
+def from_sklearn(
+    estimator: Any, data: Any = None, target: Any = None, *, weights: Any = None
+) -> Model:
+    """A fitted DecisionTreeRegressor as a Model. Its training data adds the support audit."""
+    from plainleaf.analysis.imported import imported_tree
+
+    tree = imported_tree(estimator, data, target, weights)
+    _tell(tree.notices)
+    return Model(tree)
+
+
+def find_interactions(
+    data: Any,
+    target: Any,
+    *,
+    loss: str = "squared",
+    power: float | None = None,
+    seed: int = 0,
+    **columns: Any,
+) -> pl.DataFrame:
+    """Search for interactions on some rows, and test them on others against an additive model.
+
+    `columns` takes predictors, exclude, categorical, weights and exposure, as `fit` does.
+    """
+    from plainleaf.output.interactions import findings_table
+
+    rows = training_set(data, target, **columns)
+    _tell(rows.notices)
+    return findings_table(rows, Options(loss=loss, power=power, seed=seed))
+
+
+def compare(
+    data: Any,
+    target: Any,
+    *,
+    loss: str = "squared",
+    power: float | None = None,
+    folds: int = 10,
+    seed: int = 0,
+    **columns: Any,
+) -> Printout[Any]:
+    """Score a tree, a line and linear leaves: inside the data, and at its edges.
+
+    `columns` takes predictors, exclude, categorical, weights and exposure, as `fit` does.
+    """
+    from plainleaf.output.compare import comparison
+
+    rows = training_set(data, target, **columns)
+    _tell(rows.notices)
+    return comparison(rows, Options(loss=loss, power=power, folds=folds, seed=seed))
+
+
+def _tell(notices: Iterable[str]) -> None:
+    for notice in notices:
+        warnings.warn(notice, PlainleafWarning, stacklevel=3)
+
+
+def _by_predictor(table: Table, rows: Dataset, monotone: Any) -> Any:
+    if not isinstance(monotone, Mapping):
+        return monotone  # None, or something for Options to refuse
+    signs = {table.require(str(name)): sign for name, sign in monotone.items()}
+    for name in signs.keys() - {predictor.name for predictor in rows.predictors}:
+        raise PlainleafError(f"monotone names {name!r}, which is not among the predictors.")
+    return signs
+
+
+def _fold_numbers(table: Table, rows: Dataset, folds: Any) -> Ints:
+    """The user's fold labels as numbers from 0, for the rows in use."""
+    if isinstance(folds, str):
+        labels = table.column(table.require(folds, "folds column")).labelled()
+    else:
+        folds = folds if hasattr(folds, "__len__") else list(folds)
+        if len(folds) != len(table):
+            raise PlainleafError(
+                f"folds has {len(folds):,} labels, but the data has {len(table):,} rows."
+            )
+        labels = DictTable({"folds": folds}).column("folds").labelled()
+    codes = labels.take(rows.source_rows).codes
+    if (codes < 0).any():
+        row = rows.row_number(int(np.argmax(codes < 0)))
+        raise PlainleafError(f"The fold label is missing in row {row:,}.")
+    distinct, numbers = np.unique(codes, return_inverse=True)
+    if len(distinct) < 2:
+        raise PlainleafError("folds needs at least two different labels.")
+    return numbers.astype(np.int64)

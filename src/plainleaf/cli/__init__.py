@@ -1,0 +1,68 @@
+"""The command line. Each command lives in a module of its own, imported when it is run."""
+
+import os
+import sys
+import warnings
+from importlib import import_module
+from typing import Any
+
+import click
+
+from plainleaf.errors import PlainleafError, PlainleafWarning
+from plainleaf.version import __version__
+
+# Listed here, so that `--help` need not import them.
+COMMANDS = {
+    "fit": "Fit a tree to a data file, and print it.",
+    "show": "Print a model: its tree, pruning table, importance or line.",
+    "predict": "Score a file, with a support verdict for every row.",
+    "explain": "Trace one row through the tree.",
+    "worked": "Write out the arithmetic behind the tree.",
+    "compare": "Back-test a tree against a line, inside the data and at its edges.",
+    "interactions": "State the tree's interactions, and test for them in the data.",
+    "drift": "Set actual against expected by leaf, on new data.",
+    "plot": "Draw a figure as SVG, PNG or PDF.",
+    "report": "Write a self-contained HTML report.",
+    "export": "Write a model as SQL, rules, a leaf table or JSON.",
+}
+
+
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in COMMANDS:
+            return None
+        command: click.Command = getattr(import_module(f"plainleaf.cli.{cmd_name}"), cmd_name)
+        return command
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        with formatter.section("Commands"):
+            formatter.write_dl(list(COMMANDS.items()))
+
+    def invoke(self, ctx: click.Context) -> Any:
+        with warnings.catch_warnings():
+            warnings.simplefilter("always", PlainleafWarning)
+            warnings.showwarning = lambda message, *_: click.echo(f"Note: {message}", err=True)  # type: ignore[assignment,misc]
+            try:
+                return super().invoke(ctx)
+            except BrokenPipeError:
+                raise  # the reader has all it wants, and click leaves quietly
+            except (PlainleafError, OSError, MemoryError) as error:
+                click.echo(f"Error: {str(error) or 'Out of memory.'}", err=True)
+                if isinstance(error, OSError):  # or Python would try the failed output again
+                    sys.stdout = open(os.devnull, "w")  # noqa: PTH123, SIM115
+                ctx.exit(2)
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(__version__, prog_name="plainleaf")
+def main() -> None:
+    """Exact regression trees that people can check.
+
+    \b
+    plainleaf fit cars.csv --target mpg -o model.json
+    plainleaf explain model.json weight=3000 year=80
+    plainleaf predict model.json new_cars.csv -o scored.csv
+    """

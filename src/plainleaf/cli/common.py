@@ -1,0 +1,113 @@
+"""What several commands share: options, opening a model, and printing an answer."""
+
+import codecs
+import os
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from typing import Any, TypeVar
+
+import click
+
+from plainleaf import api
+from plainleaf.data.tables import Table
+from plainleaf.errors import PlainleafError
+from plainleaf.model import Model
+from plainleaf.output.document import Printout
+
+Command = TypeVar("Command", bound=Callable[..., Any])
+Reader = Callable[[str], Table]
+
+
+def stacked(*decorators: Callable[[Any], Any]) -> Callable[[Command], Command]:
+    def apply(command: Command) -> Command:
+        for decorator in reversed(decorators):
+            command = decorator(command)
+        return command
+
+    return apply
+
+
+def _names(flag: str, text: str) -> Callable[[Any], Any]:
+    return click.option(flag, multiple=True, metavar="NAMES", help=text)
+
+
+json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON, for programs.")
+markdown_option = click.option("--markdown", is_flag=True, help="Print Markdown with LaTeX.")
+seed_option = click.option("--seed", default=0, show_default=True, help="Seed for dealing rows.")
+
+column_options = stacked(
+    _names("--predictors", "Use only these columns. Separate with commas, or repeat the option."),
+    _names("--exclude", "Leave these columns out."),
+    _names("--categorical", "Treat these as categories. For an order: 'size=S<M<L'."),
+    click.option("--weights", metavar="NAME", help="The column of row weights."),
+    click.option("--exposure", metavar="NAME", help="The column of exposure, such as years."),
+)
+loss_options = stacked(
+    click.option(
+        "--loss",
+        type=click.Choice(["squared", "poisson", "gamma", "tweedie"]),
+        default="squared",
+        show_default=True,
+        help="poisson suits counts, gamma severity, and tweedie pure premium.",
+    ),
+    click.option("--power", type=float, help="The Tweedie power, between 1 and 2."),
+)
+# Every command that takes a MODEL takes these, so that a rules file can be measured on data.
+rules_data_options = stacked(
+    click.option("--data", "rules_data", metavar="FILE", help="Data to measure a rules file on."),
+    click.option("--target", metavar="NAME", help="The response in that data."),
+)
+
+
+def split_names(given: Iterable[str], table: Table) -> list[str]:
+    """Names from repeated or comma-separated options. A column's own commas are kept."""
+    groups = ([text] if table.find(text) else text.split(",") for text in given)
+    return [name.strip() for group in groups for name in group if name.strip()]
+
+
+def column_arguments(table: Table, options: dict[str, Any]) -> dict[str, Any]:
+    """Take what `column_options` added out of `options`, as arguments for the Python functions."""
+    categorical: dict[str, list[str] | None] = {}
+    for text in options.pop("categorical"):
+        name, is_ordered, levels = text.partition("=")
+        if is_ordered and not table.find(text):
+            categorical[name.strip()] = [level.strip() for level in levels.split("<")]
+        else:
+            categorical |= dict.fromkeys(split_names([text], table))
+    return {
+        "predictors": split_names(options.pop("predictors"), table) or None,
+        "exclude": split_names(options.pop("exclude"), table) or None,
+        "categorical": categorical or None,
+        "weights": options.pop("weights"),
+        "exposure": options.pop("exposure"),
+    }
+
+
+def open_model(path: str, data: Table | None = None, target: str | None = None) -> Model:
+    """A saved model, or a rules file, which is measured on `data` if there is any."""
+    from plainleaf.data.text.decoding import decoded
+    from plainleaf.output.model_file import parse_model, read_bytes
+
+    raw = read_bytes(path)
+    if raw.removeprefix(codecs.BOM_UTF8).lstrip()[:1] == b"{" or path.lower().endswith(".json"):
+        return Model(parse_model(raw, path))
+    try:
+        return api.from_rules(decoded(raw), data, target)
+    except PlainleafError as error:
+        raise PlainleafError(f"{path}: {error}") from error
+
+
+def refuse_overwrite(outputs: Iterable[str | None], *inputs: str | None) -> None:
+    """No output may replace an input, or another output."""
+    taken = [path for path in inputs if path and path != "-"]
+    for output in filter(None, outputs):
+        for other in taken:
+            exist = Path(output).exists() and Path(other).exists()
+            same = os.path.realpath(output) == os.path.realpath(other)
+            if same or (exist and Path(output).samefile(other)):
+                raise PlainleafError(f"Writing {output} would overwrite {other}. Pick a new name.")
+        taken.append(output)
+
+
+def emit(answer: Printout[Any], as_json: bool = False, markdown: bool = False) -> None:
+    click.echo(answer.to_json() if as_json else answer.to_markdown() if markdown else str(answer))

@@ -1,0 +1,141 @@
+"""Each value's 16-bit code: a coarse rank that the grower sorts and buckets in its place.
+
+Codes never fall as values rise, so different codes mean different values, in that order. Values
+that share a code are compared in full whenever it matters, which keeps the search exact.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from plainleaf.arrays import Array, Bools, Floats, Indices, Ints
+from plainleaf.compiled import inline_kernel, kernel, kernel_matrix, runnable
+from plainleaf.data.dataset import Dataset
+from plainleaf.data.predictors import Kind
+from plainleaf.threads import parts, run_all, thread_count
+
+MISSING = 65535
+_SEGMENTS = 16
+_SEGMENT_CODES = 4095
+_SAMPLE = 512
+_WIDEST_WHOLE_RANGE = 1024
+_BLOCK_VALUES = 32_768
+
+
+class Columns(NamedTuple):
+    """The predictors in the order of their names, which is the order that ties go by."""
+
+    position: Indices  # in the data set
+    origin: Floats  # where equal codes mean equal values, value = origin + code; otherwise NaN
+    levels: Ints  # the count of unordered levels; 0 for a predictor that is cut like a number
+    has_missing: Bools
+    values: Floats  # the data set's matrix, flat
+    row_step: int
+    column_step: int
+
+
+def code_columns(data: Dataset, threads: int | None) -> tuple[Columns, Array]:
+    """The columns' description, and their codes as predictors by rows."""
+    rows, width = data.x.shape
+    names = [predictor.name for predictor in data.predictors]
+    position = np.array(sorted(range(width), key=names.__getitem__), np.int32)
+    levels = np.array(
+        [len(p.levels) * (p.kind is Kind.CATEGORICAL) for p in data.predictors], np.int64
+    )[position]
+    x = kernel_matrix(data.x)
+    knots, origin = _plan(x[:: max(1, rows // _SAMPLE)].T[position])
+    origin[levels > 0] = 0
+    with np.errstate(all="ignore"):
+        slopes = np.nan_to_num(_SEGMENT_CODES / np.diff(knots), posinf=0)
+
+    codes = np.empty((width, rows), np.uint16)
+    has_missing = np.zeros(width, bool)
+    fill = runnable(_fill_codes, 3 * x.size)
+    threads = thread_count(x.size, threads)
+    pending = np.arange(width)
+    while len(pending):
+        refuted = np.zeros(width, bool)  # the sample held small whole numbers; the column did not
+        plan = (x, position, pending, knots, slopes, origin, codes, has_missing, refuted)
+        jobs = [(part.start, part.stop, *plan) for part in parts(rows, threads)]
+        run_all(lambda job: fill(*job), jobs, threads)
+        origin[refuted] = np.nan
+        pending = np.flatnonzero(refuted)
+    steps = (width, 1) if x.flags.c_contiguous else (1, rows)
+    return Columns(position, origin, levels, has_missing, x.ravel("K"), *steps), codes
+
+
+def _plan(sample: Floats) -> tuple[Floats, Floats]:
+    """From a sample of each column: its quantiles, and an origin if it looks like small integers."""
+    sample.sort(axis=1)
+    last = np.maximum((sample == sample).sum(axis=1, keepdims=True) - 1, 0)
+    knots = np.take_along_axis(sample, last * np.arange(_SEGMENTS + 1) // _SEGMENTS, axis=1)
+    knots[np.isnan(knots)] = 0
+    low, high = knots[:, 0], knots[:, -1]
+    small = (high <= low + _WIDEST_WHOLE_RANGE) & (np.abs(low) < 2.0**50)
+    whole = ~(sample > np.floor(sample)).any(axis=1)
+    return knots, np.where(small & whole, low - MISSING // 2, np.nan)
+
+
+@inline_kernel
+def value_of(columns: Columns, column: int, row: int) -> float:
+    place = int(row) * columns.row_step + int(columns.position[column]) * columns.column_step
+    return float(columns.values[place])
+
+
+@kernel
+def _fill_codes(
+    first: int,
+    stop: int,
+    x: Floats,
+    position: Indices,
+    pending: Array,
+    knots: Floats,
+    slopes: Floats,
+    origin: Floats,
+    codes: Array,
+    has_missing: Bools,
+    refuted: Bools,
+) -> None:
+    block = max(64, _BLOCK_VALUES // x.shape[1])  # rows that stay in cache while columns take turns
+    for start in range(first, stop, block):
+        end = min(start + block, stop)
+        for column in pending:
+            values, out = x[start:end, position[column]], codes[column, start:end]
+            if np.isnan(origin[column]):
+                _interpolate(values, knots[column], slopes[column], out)
+            elif not _count_from(values, origin[column], out):
+                refuted[column] = True
+            highest = 0
+            for row in range(len(out)):
+                highest = max(highest, out[row])
+            if highest == MISSING:
+                has_missing[column] = True
+
+
+@kernel
+def _interpolate(values: Floats, knots: Floats, slopes: Floats, out: Array) -> None:
+    """Spread codes evenly over the rows, by straight lines between quantiles."""
+    for row in range(len(values)):
+        value = values[row]
+        segment = 8 * int(value >= knots[8])
+        segment += 4 * int(value >= knots[segment + 4])
+        segment += 2 * int(value >= knots[segment + 2])
+        segment += int(value >= knots[segment + 1])
+        along = (value - knots[segment]) * slopes[segment]
+        along = along if along > 0 else 0.0
+        along = along if along < _SEGMENT_CODES - 1 else _SEGMENT_CODES - 1.0
+        out[row] = segment * _SEGMENT_CODES + int(along) if value == value else MISSING
+
+
+@kernel
+def _count_from(values: Floats, origin: float, out: Array) -> bool:
+    """Code whole numbers by their distance from the origin. False if one does not fit."""
+    misfits = 0
+    for row in range(len(values)):
+        value = values[row]
+        distance = value - origin
+        distance = distance if distance < MISSING else float(MISSING)
+        code = int(distance if distance > 0 else 0.0)
+        misfits += int((value == value) & ((origin + code != value) | (code == MISSING)))
+        out[row] = code
+    return misfits == 0

@@ -1,0 +1,61 @@
+"""A tree fresh from a search, with its training rows grouped by leaf."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from plainleaf.arrays import Bools, Floats, Indices
+from plainleaf.data.dataset import Dataset
+from plainleaf.tree.losses import Loss
+from plainleaf.tree.routing import find_leaves
+from plainleaf.tree.splits import Splits, starts
+from plainleaf.tree.statistics import NodeStats, measure_grouped
+from plainleaf.tree.tree import Ties
+
+
+@dataclass(frozen=True, eq=False)
+class Grown:
+    splits: Splits
+    loss: Loss
+    stats: NodeStats  # deviances are about the means
+    ties: Ties | None
+    first_row: Indices  # where each node's rows begin in the three arrays below, then their end
+    source: Indices  # rows of the data set, in leaf order
+    y: Floats
+    w: Floats
+    remarks: tuple[str, ...] = ()
+
+    @staticmethod
+    def routed(
+        splits: Splits, loss: Loss, data: Dataset, ties: Ties | None = None, *remarks: str
+    ) -> "Grown":
+        """For a search that gives only the splits."""
+        leaf_of_row = find_leaves(splits, data.x)
+        source = np.argsort(leaf_of_row, kind="stable").astype(np.int32)
+        first_row = starts(np.bincount(leaf_of_row, minlength=len(splits)).astype(np.int32))
+        y, w = data.y[source], data.weight_or_ones[source]
+        stats = measure_grouped(splits, loss, first_row, y, w)
+        splits = splits.falling_back_to_heavier(stats.weight)
+        return Grown(splits, loss, stats, ties, first_row, source, y, w, remarks)
+
+    def pruned(self, splitting: Bools) -> "Grown":
+        """The subtree in which only the marked nodes split."""
+        if splitting.sum() == len(self.splits.branches):
+            return self
+        kept, splits = self.splits.kept_by(splitting), self.splits.pruned(splitting)
+        first_row = self.first_row[np.append(kept, True)]
+        stats = measure_grouped(splits, self.loss, first_row, self.y, self.w)
+        ties = self.ties
+        if ties:
+            own = splitting[ties.node]
+            node = (np.cumsum(kept, dtype=np.int32) - 1)[ties.node[own]]
+            ties = Ties(node, ties.others[own], ties.predictor[own], ties.cut[own])
+        rows = (first_row, self.source, self.y, self.w)
+        return Grown(splits, self.loss, stats, ties, *rows, self.remarks)
+
+    def leaf_of_row(self) -> Indices:
+        """For a tree grown on every row of its data set."""
+        nodes = np.empty(len(self.source), np.int32)
+        every_node = np.arange(len(self.splits), dtype=np.int32)
+        nodes[self.source] = np.repeat(every_node, np.diff(self.first_row))
+        return nodes

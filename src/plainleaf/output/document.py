@@ -1,0 +1,171 @@
+"""One layout, three renderings: terminal text, Markdown with LaTeX, and HTML.
+
+Blocks hold plain text. Each rendering escapes it, so that users' words stay words.
+"""
+
+import dataclasses
+import html
+import json
+import math
+import re
+import textwrap
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from fractions import Fraction
+from typing import Any, Generic, TypeVar
+
+import numpy as np
+
+Record = TypeVar("Record")
+
+_WIDTH = 100
+_WIDEST_COLUMN = 64  # a longer cell pushes the rest of its own row along, not every row
+_MARKDOWN_MARKS = re.compile(r"[\\`*\[\]|$~#]|(?<!\w)_|_(?!\w)|<(?=[^\s=])|&(?=\S)")
+_CONTROLS = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]")
+
+
+@dataclass(frozen=True)
+class Heading:
+    text: str
+
+
+@dataclass(frozen=True)
+class Paragraph:
+    text: str
+    alert: bool = False
+
+
+@dataclass(frozen=True)
+class Formula:
+    text: str
+    latex: str
+
+
+@dataclass(frozen=True)
+class Grid:
+    header: Sequence[str]
+    rows: Sequence[Sequence[str]]
+    align: str  # "l" or "r" for each column
+
+
+Block = Heading | Paragraph | Formula | Grid
+
+
+def as_text(blocks: Sequence[Block]) -> str:
+    text = "\n\n".join(_text_of(block) for block in blocks)
+    return _CONTROLS.sub(lambda found: repr(found[0])[1:-1], text)
+
+
+def _text_of(block: Block) -> str:
+    if isinstance(block, Heading):
+        return f"{block.text}\n{'-' * min(len(block.text), _WIDTH)}"
+    if isinstance(block, Formula):
+        return textwrap.indent(block.text, "    ")
+    if isinstance(block, Paragraph):
+        # Not wrapped: terminals do that, and a rule or a command must stay whole to be copied.
+        return ("! " if block.alert else "") + block.text
+    rows = [block.header, *block.rows]
+    widths = [min(max(map(len, column)), _WIDEST_COLUMN) for column in zip(*rows, strict=True)]
+    pads = [str.rjust if side == "r" else str.ljust for side in block.align]
+    return "\n".join(
+        "  ".join(pad(cell, n) for pad, cell, n in zip(pads, row, widths, strict=True)).rstrip()
+        for row in rows
+    )
+
+
+def as_markdown(blocks: Sequence[Block]) -> str:
+    return "\n\n".join(_markdown_of(block) for block in blocks) + "\n"
+
+
+def _markdown_of(block: Block) -> str:
+    def escaped(text: str) -> str:
+        return _MARKDOWN_MARKS.sub(r"\\\g<0>", text).replace("\n", " ")
+
+    if isinstance(block, Heading):
+        return f"## {escaped(block.text)}"
+    if isinstance(block, Formula):
+        return f"$$\n{block.latex}\n$$"
+    if isinstance(block, Paragraph):
+        return f"**{escaped(block.text)}**" if block.alert else escaped(block.text)
+    header, *rows = ([escaped(cell) for cell in row] for row in [block.header, *block.rows])
+    rule = ["--:" if side == "r" else ":--" for side in block.align]
+    return "\n".join(f"| {' | '.join(row)} |" for row in [header, rule, *rows])
+
+
+def as_html(blocks: Sequence[Block]) -> str:
+    return "\n".join(_html_of(block) for block in blocks)
+
+
+def _html_of(block: Block) -> str:
+    if isinstance(block, Heading):
+        return f"<h3>{html.escape(block.text)}</h3>"
+    if isinstance(block, Formula):
+        return f"<pre>{html.escape(block.text)}</pre>"
+    if isinstance(block, Paragraph):
+        text = html.escape(block.text)
+        return f'<p class="alert"><strong>{text}</strong></p>' if block.alert else f"<p>{text}</p>"
+    styles = [
+        "text-align:right" if side == "r" else "text-align:left;white-space:pre-wrap"
+        for side in block.align
+    ]
+
+    def row_of(tag: str, row: Sequence[str]) -> str:
+        cells = zip(styles, map(html.escape, row), strict=True)
+        return "<tr>" + "".join(f'<{tag} style="{s}">{text}</{tag}>' for s, text in cells) + "</tr>"
+
+    body = "\n".join(row_of("td", row) for row in block.rows)
+    return f"<table><thead>{row_of('th', block.header)}</thead><tbody>{body}</tbody></table>"
+
+
+def as_plain_data(value: Any) -> Any:
+    """Records as what JSON can hold. Fractions become numbers; NaN and infinity become None."""
+    if isinstance(value, np.ndarray | np.generic):
+        return as_plain_data(value.tolist())
+    if isinstance(value, float | Fraction):
+        return float(value) if math.isfinite(value) else None
+    if value is None or isinstance(value, str | int):
+        return value
+    if dataclasses.is_dataclass(value):
+        value = {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
+    if isinstance(value, Mapping):
+        return {str(key): as_plain_data(item) for key, item in value.items()}
+    if isinstance(value, list | tuple | set | frozenset):
+        return [as_plain_data(item) for item in value]
+    return str(value)
+
+
+def as_json(value: Any) -> str:
+    return json.dumps(as_plain_data(value), indent=2, ensure_ascii=False)
+
+
+class Printout(Generic[Record]):
+    """An answer that prints, shows in a notebook, and has its record's fields as attributes."""
+
+    def __init__(self, record: Record, blocks: Sequence[Block]) -> None:
+        self.record, self.blocks = record, blocks
+
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("_") or name == "record":
+            raise AttributeError(name)
+        return getattr(self.record, name)
+
+    def __getitem__(self, name: str) -> Any:
+        return vars(self.record)[name]
+
+    def __contains__(self, text: str) -> bool:
+        return text in repr(self)
+
+    def __repr__(self) -> str:
+        return as_text(self.blocks)
+
+    def _repr_html_(self) -> str:
+        return as_html(self.blocks)
+
+    def to_markdown(self) -> str:
+        return as_markdown(self.blocks)
+
+    def to_dict(self) -> Any:
+        return as_plain_data(self.record)
+
+    def to_json(self) -> str:
+        return as_json(self.record)

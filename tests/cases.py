@@ -1,0 +1,231 @@
+"""Small worked examples with known answers."""
+
+TEXTBOOK = {
+    "flat-past-the-last-cut": {
+        "data": {"x": [10, 20, 30, 40, 50, 60, 70, 80], "y": [12, 14, 16, 18, 30, 32, 34, 36]},
+        "rules": ["x <= 45", "x > 45"],
+        "means": [15, 33],
+        "leaf_rss": [20, 20],
+        "rss": 40,
+        "fitted_by": {},
+        "queries": [
+            {"at": {"x": 45}, "tree": 15, "beyond_range": False},
+            {"at": {"x": 80}, "tree": 33, "beyond_range": False},
+            {"at": {"x": 95}, "tree": 33, "beyond_range": True},
+        ],
+    },
+    "tree-beside-line": {
+        "data": {"x": [0, 2, 4, 6], "y": [5, 9, 13, 17]},
+        "rules": ["x <= 3", "x > 3"],
+        "means": [7, 15],
+        "leaf_rss": [8, 8],
+        "rss": 16,
+        "fitted_by": {"max_depth": 1},
+        "line": {"mean_x": 3, "mean_y": 11, "sxy": 40, "sxx": 20, "slope": 2, "intercept": 5},
+        "queries": [{"at": {"x": 10}, "tree": 15, "line": 25, "beyond_range": True}],
+    },
+    "other-predictor-picks-the-leaf": {
+        "data": {
+            "x": [20, 40, 60, 80, 60, 80],
+            "z": [1, 3, 1, 1, 3, 3],
+            "y": [20, 40, 50, 54, 90, 94],
+        },
+        "rules": ["x <= 50", "x > 50 and z <= 2", "x > 50 and z > 2"],
+        "means": [30, 52, 92],
+        "leaf_rss": [200, 8, 8],
+        "rss": 216,
+        "fitted_by": {"max_leaves": 3},
+        "queries": [
+            {"at": {"x": 120, "z": 1}, "tree": 52, "beyond_range": True},
+            {"at": {"x": 120, "z": 3}, "tree": 92, "beyond_range": True},
+        ],
+    },
+    "stated-values-and-range": {
+        "rules": ["x <= 10 -> 18", "x > 10 -> 27", "training: x <= 14"],
+        "queries": [
+            {"at": {"x": 14}, "tree": 27, "beyond_range": False},
+            {"at": {"x": 30}, "tree": 27, "beyond_range": True},
+        ],
+    },
+    "four-rows": {
+        "data": {"x": [1, 3, 5, 7], "y": [8, 12, 20, 24]},
+        "rules": ["x <= 4", "x > 4"],
+        "means": [10, 22],
+        "leaf_rss": [8, 8],
+        "rss": 16,
+        "fitted_by": {"max_depth": 1},
+        "queries": [{"at": {"x": 11}, "tree": 22, "beyond_range": True}],
+    },
+    "tied-cuts": {
+        "data": {"x": [1, 2, 3], "y": [4, 7, 10]},
+        "rules": ["x <= 2.5", "x > 2.5"],
+        "means": [5.5, 10],
+        "leaf_rss": [4.5, 0],
+        "rss": 4.5,
+        "line": {"mean_x": 2, "mean_y": 7, "sxy": 6, "sxx": 2, "slope": 3, "intercept": 1},
+        "queries": [{"at": {"x": 6}, "tree": 10, "line": 19, "beyond_range": True}],
+    },
+    "stated-values-two-predictors": {
+        "rules": [
+            "x <= 20 -> 10",
+            "x > 20 and z <= 0 -> 30",
+            "x > 20 and z > 0 -> 50",
+            "training: x <= 40",
+        ],
+        "queries": [
+            {"at": {"x": 100, "z": -1}, "tree": 30, "beyond_range": True},
+            {"at": {"x": 100, "z": 0}, "tree": 30, "beyond_range": True},
+            {"at": {"x": 100, "z": 1}, "tree": 50, "beyond_range": True},
+        ],
+    },
+    "only-the-line-keeps-rising": {
+        "data": {"x": [2, 4, 6, 8], "y": [3, 7, 11, 15]},
+        "rules": ["x <= 5", "x > 5"],
+        "means": [5, 13],
+        "leaf_rss": [8, 8],
+        "rss": 16,
+        "fitted_by": {"max_depth": 1},
+        "line": {"mean_x": 5, "mean_y": 9, "sxy": 40, "sxx": 20, "slope": 2, "intercept": -1},
+        "queries": [{"at": {"x": 12}, "tree": 13, "line": 23, "beyond_range": True}],
+    },
+    "cut-depends-on-branch": {
+        "data": {
+            "A": [0, 0, 0, 0, 0, 0, 1, 1, 1, 1, 1, 1],
+            "B": [0, 0, 1, 1, 2, 2, 0, 0, 1, 1, 2, 2],
+            "y": [0, 2, 8, 10, 8, 10, 10, 12, 10, 12, 20, 22],
+        },
+        "rules": [
+            "A <= 0 and B <= 0.5",
+            "A <= 0 and B > 0.5",
+            "A > 0 and B <= 1.5",
+            "A > 0 and B > 1.5",
+        ],
+        "means": [1, 9, 11, 21],
+        "counts": [2, 4, 4, 2],
+        "leaf_rss": [2, 4, 4, 2],
+        "rss": 12,
+        "fitted_by": {"max_depth": 2},
+        "pattern": "B is cut at 0.5 where A <= 0 and at 1.5 where A > 0",
+        "h2": 0.13636363636363635,
+        "queries": [{"at": {"A": 1, "B": 1}, "tree": 11}],
+    },
+    "predictor-depends-on-branch": {
+        "data": {
+            "A": [0, 0, 1, 1, 2, 2, 3, 3],
+            "B": [0, 1, 0, 1, 0, 1, 0, 1],
+            "y": [0, 8, 0, 8, 10, 10, 20, 20],
+        },
+        "rules": [
+            "A <= 1.5 and B <= 0.5",
+            "A <= 1.5 and B > 0.5",
+            "A > 1.5 and A <= 2.5",
+            "A > 1.5 and A > 2.5",
+        ],
+        "means": [0, 8, 10, 20],
+        "counts": [2, 2, 2, 2],
+        "leaf_rss": [0, 0, 0, 0],
+        "rss": 0,
+        "fitted_by": {"max_depth": 2, "search": "optimal"},
+        "pattern": "B is used where A <= 1.5 and not where A > 1.5",
+        "queries": [{"at": {"A": 1, "B": 1}, "tree": 8}, {"at": {"A": 3, "B": 0}, "tree": 20}],
+    },
+    "responses-per-leaf": {
+        "rules": [
+            "A <= 0.5 and B <= 1.5 -> mean(2, 4, 6, 8)",
+            "A <= 0.5 and B > 1.5 -> mean(10, 12)",
+            "A > 0.5 and B <= 0.5 -> mean(20, 22)",
+            "A > 0.5 and B > 0.5 -> mean(20, 22, 30, 32)",
+        ],
+        "means": [5, 11, 21, 26],
+        "counts": [4, 2, 2, 4],
+        "leaf_rss": [20, 2, 2, 104],
+        "rss": 128,
+        "pattern": "B is cut at 1.5 where A <= 0.5 and at 0.5 where A > 0.5",
+        "queries": [{"at": {"A": 0, "B": 2}, "tree": 11}, {"at": {"A": 1, "B": 1}, "tree": 26}],
+    },
+    "routing-without-values": {
+        "rules": ["A <= 0 and B <= 2", "A <= 0 and B > 2", "A > 0 and B <= 4", "A > 0 and B > 4"],
+        "queries": [{"at": {"A": 1, "B": 3}, "rule": "A > 0 and B <= 4"}],
+    },
+    "one-leaf-mean": {
+        "rules": ["all -> mean(3, 7, 8)"],
+        "means": [6],
+        "leaf_rss": [14],
+        "rss": 14,
+        "queries": [],
+    },
+    "one-leaf-rss": {
+        "rules": ["all -> mean(4, 6, 8, 10)"],
+        "means": [7],
+        "leaf_rss": [20],
+        "rss": 20,
+        "queries": [],
+    },
+    "one-leaf-known": {
+        "rules": [
+            "A <= 0 and B <= 1",
+            "A <= 0 and B > 1",
+            "A > 0 and B <= 3 -> mean(9, 13, 14)",
+            "A > 0 and B > 3",
+        ],
+        "queries": [{"at": {"A": 2, "B": 2}, "tree": 12}],
+    },
+}
+
+AWKWARD = {
+    "printed-cut-is-the-cut": {
+        "data": {"x": [0.1, 0.2], "y": [0, 10]},
+        "query": {"x": [0.15, 0.15000000000000002]},
+        "expect": [0, 10],
+    },
+    "dates-typed-as-integers": {
+        "data": {"x": [20240103, 20240104, 20240105], "y": [0, 10, 20]},
+        "query": {"x": [20240103, 20240104, 20240105]},
+        "expect": [0, 10, 20],
+    },
+    "tiny-response": {
+        "data": {"x": [1, 2, 3, 4], "y": [0, 0, 1e-08, 1e-08]},
+        "query": {"x": [1, 4]},
+        "expect": [0, 1e-08],
+    },
+    "response-far-from-zero": {
+        "data": {"x": [1, 2, 3, 4], "y": [100000000.0, 100000000.0, 100000001.0, 100000001.0]},
+        "query": {"x": [1, 4]},
+        "expect": [100000000.0, 100000001.0],
+    },
+    "twin-columns": {
+        "data": {"b": [0, 1], "a": [0, 1], "y": [0, 10]},
+        "query": {"a": [0], "b": [1]},
+        "expect": [0],
+    },
+    "missingness-is-the-signal": {
+        "data": {"x": [1, 2, None, None], "y": [0, 0, 10, 10]},
+        "query": {"x": [2, 1000000000.0, None]},
+        "expect": [0, 0, 10],
+    },
+    "missing-joins-the-low-side": {
+        "data": {"x": [1, 2, 3, 4, None], "y": [0, 0, 10, 10, 0]},
+        "query": {"x": [None, 4]},
+        "expect": [0, 10],
+    },
+    "new-level": {
+        "data": {"g": ["a", "a", "b"], "y": [1, 1, 7]},
+        "query": {"g": ["b", "z"]},
+        "expect": [7, 1],
+    },
+    "in-every-range-yet-far": {
+        "data": {"u": [1, 2, 3, 4, 5, 6], "v": [1, 3, 2, 5, 4, 6], "y": [1, 2, 3, 4, 5, 6]},
+        "query": {"u": [1], "v": [6]},
+    },
+    "nested-splits-without-interaction": {
+        "data": {"A": [0, 0, 1, 1], "B": [0, 1, 0, 1], "y": [0, 2, 10, 12]},
+        "query": {"A": [1], "B": [1]},
+        "expect": [12],
+    },
+    "claim-free-leaf": {
+        "data": {"x": [1, 2, 3, 4], "t": [1, 1, 0.5, 1.5], "y": [0, 0, 2, 4]},
+        "options": {"loss": "poisson", "exposure": "t", "min_leaf": 2},
+        "query": {"x": [1, 4], "t": [1, 1]},
+        "expect": [0.375, 2.625],
+    },
+}
