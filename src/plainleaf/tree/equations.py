@@ -1,22 +1,193 @@
-"""The equations of linear leaves."""
+"""The equations of linear leaves. Their numbers are exact: the printed equation is the model.
 
+    total = intercept
+    total += slope * ((clip(x, low, high) - centre) / unit)    for each of `slopes`, in order
+    total += the amount listed for the row's level             for each of `offsets`, in order
+    prediction = max(floor, total)
+
+Whatever is not listed adds 0: a missing number, which so stands in as its centre, or a new level.
+"""
+
+import math
+from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
 
 from plainleaf.arrays import Floats, Indices
+from plainleaf.compiled import inline_kernel, kernel, kernel_matrix, runnable
+from plainleaf.data.predictors import Kind, Predictor
+from plainleaf.threads import parts, run_all, thread_count
+from plainleaf.tree.splits import starts
+
+_MICROSECONDS_A_DAY = 86_400e6
+
+
+def unit_of(predictor: Predictor) -> float:
+    """What a slope is per, in encoded units: dates and times go by the day."""
+    return _MICROSECONDS_A_DAY if predictor.kind is Kind.DATETIME else 1.0
+
+
+@dataclass(frozen=True)
+class Slope:
+    """A term in a number, a date or a time. It levels off below `low` and above `high`."""
+
+    predictor: int
+    slope: float
+    centre: float = 0.0
+    low: float = -math.inf
+    high: float = math.inf
+    unit: float = 1.0  # see `unit_of`
+
+    def amount(self, value: float) -> float:
+        """What the term adds at this encoded value."""
+        return _sloped(self.slope, self.centre, self.low, self.high, self.unit, value)
+
+
+@dataclass(frozen=True)
+class Offsets:
+    """Amounts for a predictor's levels (0 and 1 for a boolean), and for a missing value.
+
+    For a number, a date or a time, only `missing` applies.
+    """
+
+    predictor: int
+    levels: tuple[int, ...] = ()
+    amounts: tuple[float, ...] = ()
+    missing: float = 0.0
+
+    def amount(self, value: float) -> float:
+        """What the term adds at this encoded value."""
+        if value != value:
+            return self.missing
+        return self.amounts[self.levels.index(int(value))] if value in self.levels else 0.0
+
+
+@dataclass(frozen=True)
+class Equation:
+    intercept: float
+    slopes: tuple[Slope, ...] = ()
+    offsets: tuple[Offsets, ...] = ()
+    floor: float = -math.inf
+
+    @property
+    def terms(self) -> tuple[Slope | Offsets, ...]:
+        """In the order in which they are added."""
+        return (*self.slopes, *self.offsets)
 
 
 @dataclass(frozen=True, eq=False)
 class Equations:
-    """One equation a leaf."""
+    """`equations[node]` is a leaf's equation. A constant leaf has one without terms."""
 
-    def predict(self, x: Floats, leaf_of_row: Indices) -> Floats:
-        raise NotImplementedError
+    by_node: tuple[Equation, ...]
 
-    @property
+    @staticmethod
+    def at_leaves(nodes: int, by_leaf_node: Mapping[int, Equation]) -> "Equations":
+        """For a tree of this many nodes. Those not given predict NaN."""
+        blank = Equation(math.nan)
+        return Equations(tuple(by_leaf_node.get(node, blank) for node in range(nodes)))
+
+    def __getitem__(self, node: int) -> Equation:
+        return self.by_node[node]
+
+    @cached_property
     def used(self) -> frozenset[int]:
         """The predictors that some equation reads."""
-        raise NotImplementedError
+        return frozenset(term.predictor for own in self.by_node for term in own.terms)
+
+    def predict(self, x: Floats, leaf_of_row: Indices) -> Floats:
+        tables, out = self._tables, np.empty(len(x))
+        steps = len(x) * (1 + 2 * (len(tables[2]) + len(tables[4])) / len(self.by_node))
+        evaluate, matrix = runnable(_evaluate, 2 * steps), kernel_matrix(x)
+        nodes, threads = np.array(leaf_of_row, np.int32), thread_count(steps)
+
+        def fill(rows: slice) -> None:
+            evaluate(*tables, matrix, nodes, rows.start, rows.stop, out)
+
+        run_all(fill, parts(len(x), threads), threads)
+        return out
+
+    @cached_property
+    def _tables(self) -> tuple[Floats, Indices, Floats, Indices, Floats]:
+        """The equations as rows of numbers, for the kernel. A level of NaN means missing."""
+        slopes = [
+            [(s.predictor, s.slope, s.centre, s.low, s.high, s.unit) for s in own.slopes]
+            for own in self.by_node
+        ]
+        offsets = [
+            [
+                (term.predictor, level, amount)
+                for term in own.offsets
+                for level, amount in zip(
+                    (*term.levels, math.nan), (*term.amounts, term.missing), strict=True
+                )
+                if amount
+            ]
+            for own in self.by_node
+        ]
+        return (
+            np.array([(own.intercept, own.floor) for own in self.by_node], float),
+            starts([len(own) for own in slopes]),
+            np.array([row for own in slopes for row in own], float).reshape(-1, 6),
+            starts([len(own) for own in offsets]),
+            np.array([row for own in offsets for row in own], float).reshape(-1, 3),
+        )
 
     def faults(self, nodes: int, predictors: int) -> list[str]:
         """What is inconsistent, in equations read from a file."""
-        raise NotImplementedError
+        slopes = [term for own in self.by_node for term in own.slopes]
+        offsets = [term for own in self.by_node for term in own.offsets]
+        numbers = [n for s in slopes for n in (s.slope, s.centre, s.unit)]
+        numbers += [n for term in offsets for n in (*term.amounts, term.missing)]
+        checks = {
+            "its equations do not match its nodes": len(self.by_node) == nodes,
+            "an equation names no predictor": all(0 <= j < predictors for j in self.used),
+            "an equation has a number that is not finite": all(map(math.isfinite, numbers))
+            and all(not math.isinf(own.intercept) and own.floor < math.inf for own in self.by_node),
+            "a slope's limits are impossible": all(
+                s.low <= s.high and s.low < math.inf and s.high > -math.inf and s.unit > 0
+                for s in slopes
+            ),
+            "an equation's levels do not match its amounts": all(
+                len({level for level in term.levels if level >= 0})
+                == len(term.levels)
+                == len(term.amounts)
+                for term in offsets
+            ),
+        }
+        return [fault for fault, holds in checks.items() if not holds]
+
+
+@inline_kernel
+def _sloped(
+    slope: float, centre: float, low: float, high: float, unit: float, value: float
+) -> float:
+    return slope * ((min(max(value, low), high) - centre) / unit) if value == value else 0.0
+
+
+@kernel
+def _evaluate(
+    ends: Floats,
+    slope_start: Indices,
+    slopes: Floats,
+    offset_start: Indices,
+    offsets: Floats,
+    x: Floats,
+    leaf_of_row: Indices,
+    first: int,
+    stop: int,
+    out: Floats,
+) -> None:
+    for row in range(first, stop):
+        node = leaf_of_row[row]
+        total, floor = ends[node, 0], ends[node, 1]
+        for slot in range(slope_start[node], slope_start[node + 1]):
+            term = slopes[slot]
+            total += _sloped(term[1], term[2], term[3], term[4], term[5], x[row, int(term[0])])
+        for slot in range(offset_start[node], offset_start[node + 1]):
+            value, level = x[row, int(offsets[slot, 0])], offsets[slot, 1]
+            applies = (value == level) | ((value != value) & (level != level))
+            total += offsets[slot, 2] * applies
+        out[row] = floor if total < floor else total
