@@ -134,8 +134,7 @@ def _encode_column(table: Table, name: str, predictor: Predictor) -> Floats:
             table, name, table.labels(name).without(predictor.spelling.missing), predictor.levels
         )
     column = column_like(table, name, predictor, "as this column was in training")
-    wants_dates = predictor.kind in (Kind.DATE, Kind.DATETIME)
-    if wants_dates != (column.kind is Kind.DATETIME):
+    if column.kind is Kind.DATETIME and predictor.kind in (Kind.NUMERIC, Kind.BOOLEAN):
         wrong = ~np.isnan(column.floats)
     elif predictor.kind is Kind.BOOLEAN:
         wrong = ~np.isnan(column.floats) & (column.floats != 0) & (column.floats != 1)
@@ -143,7 +142,7 @@ def _encode_column(table: Table, name: str, predictor: Predictor) -> Floats:
         return in_units_of(predictor.kind, column)
     if wrong.any():
         row = int(wrong.argmax())
-        held = {Kind.NUMERIC: "numbers", Kind.BOOLEAN: "true or false"}.get(predictor.kind, "dates")
+        held = "numbers" if predictor.kind is Kind.NUMERIC else "true or false"
         raise table.error_at(
             name, row, f"found {table.cell(name, row)}, but in training this column held {held}."
         )

@@ -98,10 +98,11 @@ def _header_position(head: Sequence[Row], used: list[int], line: int | None, fil
 
     counts = {position: len(filled(head[position].cells)) for position in used}
     usual = sorted(counts.values())[len(counts) * 3 // 4]
+    has_first_column = any(filled(row.cells[:1]) for row in head)
 
     def fullness(position: int) -> int:
         cells = head[position].cells
-        over_an_index = not filled(cells[:1]) and len(filled(cells[1:])) == usual - 1
+        over_an_index = has_first_column and not filled(cells[:1]) and counts[position] == usual - 1
         return min(counts[position] + over_an_index, usual)
 
     has_numbers = (each for each in used if any(map(_is_number, head[each].cells)))

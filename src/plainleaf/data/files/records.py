@@ -17,7 +17,12 @@ from plainleaf.errors import PlainleafError
 # A tie goes to the earlier one: cells often hold commas, and seldom tabs.
 _DELIMITERS = "\t;|,"
 _NO_DELIMITER = "\x1f"
-_LONGEST_QUOTED_CELL = 1 << 20
+_QUOTED = r'"(?:[^"]++|"")*+"'
+# A quote opens a cell only at the cell's start; elsewhere it is text, as in: 5" pipe.
+_IN_A_CELL = rf"[^{_DELIMITERS}\r\n]"
+_WHOLE_ROWS = re.compile(
+    rf'(?:(?:[^"\r\n]++|(?<={_IN_A_CELL})"|{_QUOTED})*+(?:\r\n?|\n))*+'.encode()
+)
 
 
 @dataclass(frozen=True)
@@ -34,8 +39,8 @@ class Dialect:
             return list(islice(self._parsed(text, first_line, file), most))
         except PlainleafError:
             # The strict reader catches a quote that swallows rows, but also "a" ,b.
-            trailing_spaces = rf'(?<=[^"]") +(?=[{re.escape(self.separator)}\r\n]|$)'
-            tidy = re.sub(trailing_spaces, "", text)
+            spaces = rf" +(?=[{re.escape(self.separator)}\r\n]|$)"
+            tidy = re.sub(rf"({_QUOTED})(?:{spaces})?", r"\1", text)
             return list(islice(self._parsed(tidy, first_line, file), most))
 
     def _parsed(self, text: str, first_line: int, file: str) -> Iterator[Row]:
@@ -93,7 +98,8 @@ def whole_records(blocks: Iterable[bytes], file: str) -> Iterator[bytes]:
         rest = block[end:]
         if len(rest) > MAX_LINE_BYTES:
             raise PlainleafError(
-                f"Cannot read {file}: a line is longer than the limit of {MAX_LINE_BYTES >> 20} MB."
+                f"Cannot read {file}: a line is longer than the limit of {MAX_LINE_BYTES >> 20} MB, "
+                "or a quote is never closed."
             )
         if end:
             yield block[:end]
@@ -102,14 +108,8 @@ def whole_records(blocks: Iterable[bytes], file: str) -> Iterator[bytes]:
 
 
 def _last_row_end(block: bytes) -> int:
-    """After the last line end that has an even number of quotes before it."""
-    newline = b"\n" if b"\n" in block else b"\r"
-    last = end = block.rfind(newline) + 1
-    quotes = block.count(b'"', 0, end) if b'"' in block else 0
-    while quotes % 2:
-        earlier = block.rfind(newline, 0, block.rfind(b'"', 0, end)) + 1
-        quotes -= block.count(b'"', earlier, end)
-        end = earlier
-        if last - end > _LONGEST_QUOTED_CELL:
-            return last  # the odd quote opened nothing, as in: 5" pipe
-    return end
+    end = block.rfind(b"\n" if b"\n" in block else b"\r") + 1
+    if b'"' not in block or block.count(b'"', 0, end) % 2 == 0:
+        return end
+    rows = _WHOLE_ROWS.match(block, 0, end)
+    return rows.end() if rows else 0

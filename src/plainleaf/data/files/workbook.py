@@ -19,6 +19,7 @@ from plainleaf.data.files.options import Options
 from plainleaf.data.files.sources import Source
 from plainleaf.data.messages import listed, quoted, reading_option
 from plainleaf.data.predictors import Spelling
+from plainleaf.data.text.numerals import is_missing_mark
 from plainleaf.errors import PlainleafError
 
 if TYPE_CHECKING:
@@ -59,6 +60,10 @@ class Sheet(FileTable):
             )
         if types & {time, timedelta}:
             cells = list(map(text_of, cells))
+        # Numbers beside mere marks need no reading as text, where 1.234 might be in doubt.
+        texts = {cell.strip() for cell in cells if isinstance(cell, str)} - {*self.spelling.missing}
+        if types - {str, type(None)} and all(map(is_missing_mark, texts)):
+            cells = [None if isinstance(cell, str) else cell for cell in cells]
         column = from_objects(name, cells)
         if isinstance(column, Labels):
             return replace(column, origin=Origin.CELLS, percentages=Percentage in types)

@@ -11,7 +11,7 @@ from plainleaf.data.levels import tidied
 from plainleaf.data.messages import fit_option, reading_option
 from plainleaf.data.predictors import Kind, Predictor, Spelling
 from plainleaf.data.text.conventions import Cells, choose, date_order_hint
-from plainleaf.data.text.dates import DATE_ORDERS, Written, written_date
+from plainleaf.data.text.dates import DATE_ORDERS, MAY_START_WITH_YEAR, Written, written_date
 from plainleaf.data.text.numbers import as_numbers, in_percent_points, numbers_in_bulk
 from plainleaf.data.text.numerals import (
     LEADING_ZERO,
@@ -74,12 +74,15 @@ def column_like(
         return bulk.without(spelling.missing)
     column = table.column(name).without(spelling.missing)
     percent = table.spelling.percent or spelling.percent
+    wants_dates = kind in (Kind.DATE, Kind.DATETIME)
     if isinstance(column, Values):
-        return _with_percent(column, percent)
+        if not wants_dates or column.kind is Kind.DATETIME:
+            return _with_percent(column, percent)
+        column = column.labelled()  # 20240131 is a date; any other number gets its message
 
     cells = Cells(table, name, column.stripped())
     labels = cells.column.labels
-    if kind in (Kind.DATE, Kind.DATETIME):
+    if wants_dates:
         first_year = table.spelling.first_year or spelling.first_year
         dates = [written_date(_uncompacted(label), first_year) for label in labels]
         _refuse_strays(cells, dates, f"is not a date, {why}")
@@ -169,9 +172,8 @@ def _as_dates(cells: Cells, dates: Sequence[Written | None], trained: Spelling) 
         order: [each and each.moments[position] for each in dates]
         for position, order in enumerate(DATE_ORDERS)
     }
-    # 24/01/31 is rare enough to need asking for; 24-01-31 is not.
     told = cells.table.spelling.date_order or trained.date_order
-    if told != "ymd" and not any("-" in label[:3] for label in cells.column.labels):
+    if told != "ymd" and not any(map(MAY_START_WITH_YEAR.match, cells.column.labels)):
         del readings["ymd"]
 
     def hint(label: int) -> str | None:

@@ -10,7 +10,7 @@ from plainleaf.data.columns import Labels
 from plainleaf.data.containers import Table
 from plainleaf.data.messages import quoted, reading_option
 from plainleaf.data.predictors import Spelling
-from plainleaf.data.text.dates import DATE_ORDERS, written_date
+from plainleaf.data.text.dates import DATE_ORDERS, MAY_START_WITH_YEAR, written_date
 from plainleaf.data.text.numerals import numeral
 from plainleaf.errors import PlainleafError
 
@@ -104,7 +104,8 @@ def decimal_marks_shown(cells: Sequence[str]) -> set[str]:
 
 
 def _date_orders_shown(cells: Sequence[str]) -> set[str]:
-    dates = (each.moments[:2] for each in map(written_date, cells) if each)
+    sure = (cell for cell in cells if not MAY_START_WITH_YEAR.match(cell))
+    dates = (each.moments[:2] for each in map(written_date, sure) if each)
     return {DATE_ORDERS[0 if dmy else 1] for dmy, mdy in dates if bool(dmy) != bool(mdy)}
 
 

@@ -5,6 +5,8 @@ from datetime import UTC, datetime, timedelta, timezone
 from typing import NamedTuple
 
 DATE_ORDERS = ("dmy", "mdy", "ymd")
+# 24-01-31 is common enough to be a rival reading; 24/01/31 has to be asked for.
+MAY_START_WITH_YEAR = re.compile(r"\d\d-\d\d-\d\d(?!\d)")
 
 _ENGLISH_MONTHS = (
     *("january", "february", "march", "april", "may", "june", "july"),
@@ -84,7 +86,7 @@ def _moment(
             int((time["part"] or "").ljust(6, "0")[:6]),
             _zone(time["zone"]),
         )
-    except ValueError:
+    except (ValueError, OverflowError):
         return None
 
 
