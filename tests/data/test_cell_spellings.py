@@ -42,6 +42,7 @@ def column(saved):
         (["12.5%", "7 %", "0"], [12.5, 7, 0]),
         (["−3", "(4)", "5-"], [-3, -4, -5]),
         (["1", "NA", "n/a", "", ".", "-", "?", "NULL", "#N/A", "NaN"], [1] + [NAN] * 9),
+        (["\uff11\uff0e\uff15"], [1.5]),
         (["", " "], [NAN, NAN]),
     ],
 )
@@ -77,6 +78,8 @@ def test_an_unused_column_blocks_nothing(saved):
         (["007", "010", "7", "NA"], ("007", "010", "7")),
         (["5", "01.10"], ("01.10", "5")),
         ([" a", "a ", "b"], ("a", "b")),
+        (["S\u00e3o Paulo", "Sa\u0303o\u00a0 Paulo"], ("S\u00e3o Paulo",)),
+        (["AA", "Aa"], ("AA", "Aa")),
         (["36 months", "60 months"], ("36 months", "60 months")),
         (["1.2.10", "1.2.11"], ("1.2.10", "1.2.11")),
         (["true", "false", "unknown"], ("false", "true", "unknown")),

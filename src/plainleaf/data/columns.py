@@ -47,6 +47,11 @@ class Values:
     def _local(self) -> Floats:
         return self.floats if self.wall_clock is None else self.wall_clock
 
+    def take(self, rows: Array) -> "Values":
+        integers = None if self.integers is None else self.integers[rows]
+        wall_clock = None if self.wall_clock is None else self.wall_clock[rows]
+        return replace(self, floats=self.floats[rows], integers=integers, wall_clock=wall_clock)
+
     def without(self, marks: Sequence[str]) -> "Values":
         """With those of the marks that are numbers turned into missing values."""
         if not marks or self.kind is not Kind.NUMERIC:

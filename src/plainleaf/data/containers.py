@@ -2,9 +2,10 @@
 
 from abc import ABC, abstractmethod
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cached_property
 from typing import Any
+from unicodedata import normalize
 
 import numpy as np
 
@@ -14,6 +15,7 @@ from plainleaf.data.messages import listed
 from plainleaf.data.predictors import Spelling
 from plainleaf.errors import PlainleafError
 from plainleaf.numbers import counted
+from plainleaf.threads import Item, Result, run_all
 
 
 class Table(ABC):
@@ -21,6 +23,7 @@ class Table(ABC):
 
     notices: tuple[str, ...] = ()  # what was skipped while reading
     first_row = 0  # rows of the same file that came before this batch
+    threads = 1  # how many columns are worth converting at once
     spelling = Spelling()  # as far as the user has stated it
     numeric: frozenset[str] = frozenset()  # columns that the user has stated to be numbers
     delimiter: str | None = ","  # a clue to the decimal mark; Python's own text is like a CSV's
@@ -47,6 +50,24 @@ class Table(ABC):
     def column(self, name: str) -> Column:
         return self._column_at(self.position(name))
 
+    def convert_each(self, job: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
+        """A job for each column. Of several errors, the first column's is raised."""
+        if self.threads == 1:
+            return list(map(job, items))
+
+        def attempt(item: Item) -> Result | PlainleafError:
+            try:
+                return job(item)
+            except PlainleafError as error:
+                return error
+
+        results = []
+        for outcome in run_all(attempt, items, self.threads):
+            if isinstance(outcome, PlainleafError):
+                raise outcome
+            results.append(outcome)
+        return results
+
     def position(self, name: str) -> int:
         return self._positions[self.require(name)]
 
@@ -71,7 +92,7 @@ class Table(ABC):
 
     def cells(self, name: str, rows: Array | Sequence[int]) -> list[str | None]:
         """The text of some rows of a column; None where missing."""
-        return self.labels(name).take(np.asarray(rows, dtype=np.int64)).texts()
+        return self.column(name).take(np.asarray(rows, dtype=np.int64)).labelled().texts()
 
     def cell(self, name: str, row: int) -> str | None:
         return self.cells(name, [row])[0]
@@ -202,6 +223,4 @@ def library_of(value: object) -> str:
 
 def loosely(text: str) -> str:
     """Text without regard to letter case, spacing or how its accents are composed."""
-    from unicodedata import normalize
-
     return " ".join(normalize("NFKC", text).casefold().split())

@@ -34,16 +34,16 @@ def encode(
             f"{listed(absent, most=50)}. {table.hint_for(absent)}"
         )
 
-    def encoded(position: int, name: str | None) -> Floats:
+    def encoded(position: int) -> Floats:
         try:
-            if name is not None:
+            if (name := names[position]) is not None:
                 return _encode_column(table, name, predictors[position])
         except PlainleafError:
             if position in required:
                 raise
         return np.full(len(table), np.nan)
 
-    x = side_by_side([encoded(j, name) for j, name in enumerate(names)], len(table))
+    x = side_by_side(table.convert_each(encoded, range(len(names))), len(table))
     refuse_infinity(table, [name or "" for name in names], x)
     return x
 

@@ -13,11 +13,13 @@ from plainleaf.data.columns import (
     Values,
     from_array,
     from_objects,
+    may_be_rounded,
     text_of,
     unsupported,
 )
 from plainleaf.data.containers import Table, library_of
 from plainleaf.errors import PlainleafError
+from plainleaf.threads import thread_count
 
 if TYPE_CHECKING:
     import polars as pl
@@ -30,6 +32,8 @@ class FrameTable(Table):
         self._keys = list(frame.column_names if library_of(frame) == "pyarrow" else frame.columns)
         super().__init__(self._keys, len(frame))
         self.frame = frame
+        if library_of(frame) == "polars":
+            self.threads = thread_count(frame.height * frame.width)
 
     def _column_at(self, position: int) -> Column:
         return from_series(self.names[position], self.frame[self._keys[position]])
@@ -47,9 +51,15 @@ def from_series(name: str, series: Any) -> Column:
     return _from_polars(name, series) if library == "polars" else _from_arrow(name, series)
 
 
+def nameless(series: "pl.Series") -> "pl.Series":
+    """Polars takes some names, such as "*" and "^a$", for patterns, even in a series' methods."""
+    return series.alias("")
+
+
 def polars_labels(series: "pl.Series", origin: Origin) -> Labels:
     import polars as pl
 
+    series = nameless(series)
     distinct = series.unique(maintain_order=True).drop_nulls().cast(pl.String)
     codes = series.cast(pl.Enum(distinct)).to_physical().cast(pl.Int32).fill_null(-1)
     return Labels(codes.to_numpy(), distinct.to_list(), origin)
@@ -92,11 +102,13 @@ def _from_pandas(name: str, series: Any) -> Column:
 def _from_polars(name: str, series: "pl.Series") -> Column:
     import polars as pl
 
-    dtype = series.dtype
+    series, dtype = nameless(series), series.dtype
     if dtype.is_float() or dtype in (pl.Null, pl.Decimal):
         return Values(series.cast(pl.Float64).to_numpy())
     if dtype in (pl.Object, pl.Int128, pl.UInt128):
         return from_objects(name, series.to_list())
+    if dtype.is_integer() and not may_be_rounded(floats := series.cast(pl.Float64).to_numpy()):
+        return Values(floats)
     if dtype.is_integer() or dtype == pl.Boolean:
         missing = series.is_null().to_numpy() if series.has_nulls() else None
         return from_array(name, series.fill_null(strategy="zero").to_numpy(), missing)

@@ -4,6 +4,7 @@ import math
 import re
 from collections.abc import Sequence
 from decimal import Decimal
+from unicodedata import normalize
 
 import numpy as np
 
@@ -20,7 +21,7 @@ _DECIMAL_COMMA = re.compile(r"(-?[0-9]+),([0-9]{1,2})")
 
 
 def levels_in(column: Labels) -> tuple[str, ...]:
-    """The levels that occur, sorted. Labels that differ only by stray spaces or ".0" are one."""
+    """The levels that occur, sorted. Labels that look the same, or differ by ".0", are one."""
     spellings: dict[str, list[str]] = {}
     for position in np.flatnonzero(column.counts()).tolist():
         label = column.labels[position]
@@ -73,7 +74,7 @@ def lookalikes(levels: Sequence[str]) -> list[str]:
 
 
 def tidied(label: str) -> str:
-    label = label.strip()
+    label = " ".join(normalize("NFC", label).split())
     whole = _WHOLE_NUMBER.fullmatch(label)
     return whole[1] if whole else label
 

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from plainleaf.arrays import Floats
-from plainleaf.data.columns import Labels, Origin, Values, text_of
+from plainleaf.data.columns import Column, Labels, Origin, Values, text_of
 from plainleaf.data.containers import Table
 from plainleaf.data.dataset import Dataset, Roles
 from plainleaf.data.encoding import encode, in_units_of, refuse_infinity
@@ -54,9 +54,11 @@ def training_set(
         refuse_infinity(table, names, x)
         return outcomes.dataset(_numeric_predictors(tuple(names)), outcomes.usable(x))
 
+    def typed(name: str) -> Column:
+        return category_labels(table, name) if name in orders else typed_column(table, name)
+
     columns: dict[Predictor, Floats] = {}
-    for name in names:
-        column = category_labels(table, name) if name in orders else typed_column(table, name)
+    for name, column in zip(names, table.convert_each(typed, names), strict=True):
         if isinstance(column, Values):
             predictor, values = _measured(table, name, column)
         else:

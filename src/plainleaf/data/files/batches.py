@@ -2,17 +2,18 @@
 
 from abc import abstractmethod
 from collections.abc import Callable, Sequence
-from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from plainleaf.arrays import Array, Floats
-from plainleaf.data.columns import Column, Labels, Origin, from_strings, text_of
+from plainleaf.data.columns import Column, Labels, Origin, Values, from_strings, text_of
 from plainleaf.data.containers import Table
 from plainleaf.data.files.options import Options
-from plainleaf.data.frames import from_series, polars_labels
+from plainleaf.data.frames import from_series, nameless, polars_labels
+from plainleaf.data.predictors import Spelling
 from plainleaf.data.text.numerals import LEADING_ZERO, MISSING_MARKS
+from plainleaf.threads import thread_count
 
 if TYPE_CHECKING:
     import polars as pl
@@ -74,15 +75,19 @@ class PolarsTable(FileTable):
     def __init__(self, frame: "pl.DataFrame") -> None:
         super().__init__(frame.columns, len(frame))
         self.frame = frame
+        self.threads = thread_count(frame.height * frame.width)
 
     def _column_at(self, position: int) -> Column:
         return self._converted(self.frame.to_series(position))
+
+    def _series(self, name: str) -> "pl.Series":
+        return nameless(self.frame.to_series(self.position(name)))
 
     def _converted(self, series: "pl.Series") -> Column:
         return from_series(series.name, series)
 
     def cells(self, name: str, rows: Array | Sequence[int]) -> list[str | None]:
-        series = self.frame[self.require(name)].gather(np.asarray(rows, dtype=np.int64))
+        series = self._series(name).gather(np.asarray(rows, dtype=np.int64))
         return [text_of(cell) if cell == cell else None for cell in series.to_list()]
 
     def verbatim(self) -> "pl.DataFrame":
@@ -99,12 +104,10 @@ class LargeText(PolarsTable):
     as_text: Callable[[str], "pl.Series"]
 
     def _converted(self, series: "pl.Series") -> Column:
-        if series.dtype.is_numeric():
-            numbers: Any = from_series(series.name, series)
-            decimal = "." if series.dtype.is_float() else None
-            spelling = replace(numbers.spelling, decimal=decimal)
-            parsed: Column = replace(numbers, spelling=spelling)
-            return parsed
+        if series.dtype.is_float():
+            return Values(series.to_numpy(), spelling=Spelling(decimal="."))
+        if series.dtype.is_integer():
+            return super()._converted(series)
         return polars_labels(series, Origin.CELLS)
 
     def labels(self, name: str) -> Labels:
@@ -114,12 +117,12 @@ class LargeText(PolarsTable):
         return text.without(self.spelling.missing)
 
     def reads_in_bulk(self, name: str) -> bool:
-        return not self.frame[self.require(name)].dtype.is_numeric()
+        return not self._series(name).dtype.is_numeric()
 
     def plain_numbers(self, name: str, decimal: str | None) -> Floats | None:
         import polars as pl
 
-        text = self.frame[self.require(name)]
+        text = self._series(name)
         if decimal == ",":
             if text.str.contains(".", literal=True).any():
                 return None
@@ -131,6 +134,6 @@ class LargeText(PolarsTable):
             unread = text.filter(numbers.is_null()).drop_nulls().str.strip_chars()
             if not unread.str.to_lowercase().is_in(list(MISSING_MARKS)).all():
                 return None
-        if text.filter(text.str.starts_with("0")).str.contains(f"^{LEADING_ZERO.pattern}").any():
+        if text.str.contains(f"^{LEADING_ZERO.pattern}").any():
             return None
         return numbers.cast(pl.Float64).to_numpy()

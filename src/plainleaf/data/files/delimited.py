@@ -18,6 +18,7 @@ from plainleaf.data.files.layout import HEAD_ROWS, Row, filled, find_layout, wit
 from plainleaf.data.files.options import Options
 from plainleaf.data.files.records import find_dialect, whole_records
 from plainleaf.data.files.sources import Source, utf8_blocks
+from plainleaf.data.frames import nameless
 from plainleaf.data.messages import quoted, reading_option
 from plainleaf.errors import PlainleafError
 from plainleaf.numbers import counted
@@ -48,7 +49,7 @@ class DelimitedFile:
         first = next(self._blocks)
         head_rows = HEAD_ROWS + (options.header_row or 0) + (options.skip_first or 0)
         text = _first_lines(first.text, head_rows)
-        if "\0" in text[:100]:
+        if "\0" in text[:100].partition("\n")[0]:
             raise PlainleafError(
                 f"Cannot read {source.name}: it is not CSV, xlsx or Parquet. If it is UTF-16 text "
                 f"with no byte-order mark, give {reading_option('encoding', 'utf-16-le')}."
@@ -108,7 +109,9 @@ class DelimitedFile:
                 count -= int(_occurrences(frame, separator).sum())
             if count != len(frame) * (frame.width - 1):
                 return None
-        return frame.select(pl.all().replace("", None)) if b'""' in text else frame
+        if b'""' not in text:
+            return frame
+        return pl.DataFrame({each.name: nameless(each).replace("", None) for each in frame})
 
     def _rectangular(self, rows: list[Row]) -> list[Row]:
         """Every row at the header's width. Empty cells beyond the named columns do not count."""
@@ -164,10 +167,12 @@ def starting_lines(frame: "pl.DataFrame", first: int, has_quotes: bool) -> Ints:
 
 def _occurrences(frame: "pl.DataFrame", character: str) -> Ints:
     """How often each row has a character inside its cells."""
-    import polars as pl
-
-    counts = pl.col(pl.String).str.count_matches(character, literal=True)
-    return frame.select(pl.sum_horizontal(counts, 0)).to_series().cast(pl.Int64).to_numpy()
+    counts = np.zeros(len(frame), dtype=np.int64)
+    for column in frame:
+        if not column.dtype.is_numeric():
+            found = nameless(column).str.count_matches(character, literal=True)
+            counts += found.fill_null(0).to_numpy()
+    return counts
 
 
 def _with_last_marked(texts: Iterator[bytes]) -> Iterator[_Block]:

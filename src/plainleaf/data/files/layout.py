@@ -206,9 +206,20 @@ def _is_totals_row(
             return first.lower().startswith(("total", "grand total"))
         return any(_addends(table, name, row, or_mean=True) for name in numbers)
     # With no label, only an unlikely coincidence counts: 1, 2, 3 is not a total.
+    if not any(map(_may_be_sum, cells, zip(*above, strict=True))):
+        return False
     if has_gap and not filled(cells[:1]):
         return any(_addends(table, name, row) >= 4 for name in numbers)
     return len(numbers) > 1 and all(_addends(table, name, row) >= 5 for name in numbers)
+
+
+def _may_be_sum(cell: str | None, above: Sequence[str | None]) -> bool:
+    """A quick test on the last few rows, which spares most files the sum of whole columns."""
+    try:
+        values = [float(each) for each in filled([cell, *above])]
+    except ValueError:
+        return _is_number(cell)
+    return _is_number(cell) and (min(values) < 0 or values[0] >= 0.999 * sum(values[1:]))
 
 
 def _addends(table: Table, name: str, row: int, or_mean: bool = False) -> int:

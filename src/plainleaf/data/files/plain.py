@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from plainleaf.arrays import Array
 from plainleaf.data.files.batches import LargeText
 from plainleaf.data.files.delimited import SMALL_BYTES, DelimitedFile, starting_lines
 from plainleaf.data.files.options import Options
@@ -20,6 +21,7 @@ if TYPE_CHECKING:
     import polars as pl
 
 _BYTES_IN_CACHE = 1 << 18
+_QUOTE, _LEADING_ZERO = "quote", "leading zero"
 
 
 def read_plain(file: DelimitedFile) -> LargeText | None:
@@ -46,7 +48,10 @@ def read_plain(file: DelimitedFile) -> LargeText | None:
             )
         return read(infer_schema=False, columns=[file.names.index(name)]).to_series()
 
-    if set(schema.values()) <= {pl.String} or _has_leading_zero(path, size, file.dialect.separator):
+    if set(schema.values()) <= {pl.String}:
+        return None
+    found = _search(path, size, file.dialect.separator)
+    if _LEADING_ZERO in found:
         return None
     try:
         frame = read(schema=schema)
@@ -55,7 +60,7 @@ def read_plain(file: DelimitedFile) -> LargeText | None:
     if not len(frame) or frame.to_series(-1).has_nulls():  # perhaps a short row or a blank line
         return None
     table = LargeText(frame)
-    table.lines = starting_lines(frame, file.first_line, pl.String in schema.values())
+    table.lines = starting_lines(frame, file.first_line, _QUOTE in found)
     table.delimiter, table.as_text = file.dialect.delimiter, as_text
     return table
 
@@ -83,28 +88,37 @@ def _column_types(file: DelimitedFile) -> list["type[pl.DataType]"]:
     return list(map(column_type, columns, shown))
 
 
-def _has_leading_zero(path: Path, size: int, separator: str) -> bool:
-    """Whether any cell may start like 007, which parsing would turn into 7."""
-    starts = np.frombuffer(f'{separator}\n\r\t" '.encode(), dtype=np.uint8)
+def _search(path: Path, size: int, separator: str) -> set[str]:
+    """Which of a quote and a leading zero the file may have."""
 
-    def search(part: slice) -> bool:
+    def search(part: slice) -> set[str]:
+        found: set[str] = set()
         with path.open("rb", buffering=0) as stream:
             for offset in range(part.start, part.stop, _BYTES_IN_CACHE):
                 stream.seek(offset)
-                text = np.frombuffer(stream.read(_BYTES_IN_CACHE + 2), dtype=np.uint8)
-                before, zero, after = text[:-2], text[1:-1], text[2:]
-                # Digits, points and signs lie above the comma, and most cell starts at or below.
-                at_start = before <= ord(",")
-                if separator > ",":
-                    at_start |= before == ord(separator)
-                found = at_start & (zero == ord("0")) & (after >= ord("0"))
-                if found.any():
-                    found &= np.isin(before, starts) & (after <= ord("9"))
-                    # The hour of a timestamp, as in 2024-01-31 08:30, starts no number.
-                    hours = np.take(text, np.flatnonzero(found) + 3, mode="clip") == ord(":")
-                    if not hours.all():
-                        return True
-        return False
+                text = stream.read(_BYTES_IN_CACHE + 3)
+                if b'"' in text:
+                    found.add(_QUOTE)
+                if _has_leading_zero(np.frombuffer(text, dtype=np.uint8), separator):
+                    return {_LEADING_ZERO}
+        return found
 
     threads = thread_count(size / 8)
-    return any(run_all(search, parts(size, threads), threads))
+    return set().union(*run_all(search, parts(size, threads), threads))
+
+
+def _has_leading_zero(text: Array, separator: str) -> bool:
+    """Whether any cell may start like 007, which parsing would turn into 7."""
+    before, zero, after = text[:-2], text[1:-1], text[2:]
+    at_start = before <= ord(",")  # also line ends, spaces and quotes; no digit, point or minus
+    if separator > ",":
+        at_start |= before == ord(separator)
+    found = at_start & (zero == ord("0")) & (after >= ord("0"))
+    if not found.any():
+        return False
+    found &= (before != ord("+")) & (after <= ord("9"))  # not the exponent of 1e+05
+    # Nor the hour of 2024-01-31 08:30. One that the piece's end cuts off is in the next piece too.
+    following = np.flatnonzero(found) + 3
+    cut_off = len(text) > _BYTES_IN_CACHE + 2
+    following = following[following < len(text)] if cut_off else following
+    return bool((np.take(text, following, mode="clip") != ord(":")).any())

@@ -7,6 +7,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
+from typing import Any
 
 from plainleaf.data.files.layout import HEAD_ROWS, Row, filled
 from plainleaf.data.files.limits import MAX_LINE_BYTES
@@ -17,6 +18,7 @@ from plainleaf.errors import PlainleafError
 # A tie goes to the earlier one: cells often hold commas, and seldom tabs.
 _DELIMITERS = "\t;|,"
 _NO_DELIMITER = "\x1f"
+_PADDED_QUOTE = re.compile(' +"')
 _QUOTED = r'"(?:[^"]++|"")*+"'
 # A quote opens a cell only at the cell's start; elsewhere it is text, as in: 5" pipe.
 _IN_A_CELL = rf"[^{_DELIMITERS}\r\n]"
@@ -44,13 +46,7 @@ class Dialect:
             return list(islice(self._parsed(tidy, first_line, file), most))
 
     def _parsed(self, text: str, first_line: int, file: str) -> Iterator[Row]:
-        csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE_BYTES))
-        reader = csv.reader(
-            io.StringIO(text, newline=""),
-            delimiter=self.separator,
-            skipinitialspace=self.padded,
-            strict=True,
-        )
+        reader = _reader(io.StringIO(text, newline=""), self.separator, self.padded, strict=True)
         line = first_line
         try:
             for cells in reader:
@@ -70,16 +66,22 @@ def find_dialect(text: str, delimiter: str | None) -> Dialect:
         scores = {each: _agreement(lines, each) for each in _DELIMITERS}
         best = max(scores, key=lambda each: scores[each])
         delimiter = best if scores[best] else None
-    padded = delimiter == " " or any(f'{delimiter} "' in line for line in lines)
-    return Dialect(delimiter, padded)
+    rows = _reader(lines, delimiter or _NO_DELIMITER)
+    padded = any(_PADDED_QUOTE.match(cell) for cells in rows for cell in cells)
+    return Dialect(delimiter, padded or delimiter == " ")
+
+
+def _reader(
+    lines: Iterable[str], delimiter: str, padded: bool = False, strict: bool = False
+) -> Any:
+    csv.field_size_limit(max(csv.field_size_limit(), 2 * MAX_LINE_BYTES))
+    return csv.reader(lines, delimiter=delimiter, skipinitialspace=padded, strict=strict)
 
 
 def _agreement(lines: Sequence[str], delimiter: str) -> int:
     if not any(delimiter in line for line in lines):
         return 0
-    csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE_BYTES))
-    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
-    rows = [cells for cells in reader if filled(cells)]
+    rows = [cells for cells in _reader(lines, delimiter, padded=True) if filled(cells)]
     split = [cells for cells in rows if len(cells) > 1]
     if not split:
         return 0
@@ -98,8 +100,8 @@ def whole_records(blocks: Iterable[bytes], file: str) -> Iterator[bytes]:
         rest = block[end:]
         if len(rest) > MAX_LINE_BYTES:
             raise PlainleafError(
-                f"Cannot read {file}: a line is longer than the limit of {MAX_LINE_BYTES >> 20} MB, "
-                "or a quote is never closed."
+                f"Cannot read {file}: a line is longer than the limit of "
+                f"{MAX_LINE_BYTES >> 20} MB, or a quote is never closed."
             )
         if end:
             yield block[:end]

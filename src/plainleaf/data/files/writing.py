@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Protocol
 from plainleaf.atomic import replacing
 from plainleaf.data.containers import loosely
 from plainleaf.data.files.batches import FileTable
+from plainleaf.data.frames import nameless
 from plainleaf.errors import PlainleafError
 from plainleaf.numbers import counted
 
@@ -118,9 +119,7 @@ class _Csv:
 
         text = io.BytesIO()
         with _writing_as("CSV (Parquet holds any column)"):
-            guarded = pl.DataFrame(
-                [self._guard(column) for column in frame.rename(_numbered(frame))]
-            )
+            guarded = pl.DataFrame({str(j): self._guard(nameless(c)) for j, c in enumerate(frame)})
             guarded.write_csv(text, include_header=False, separator=self._delimiter)
         self._write(text.getvalue())
 
@@ -134,11 +133,6 @@ class _Csv:
         risky = suspects.filter(~text.gather(suspects).str.contains(_SIGNED_NUMBER))
         self._guarded += len(risky)
         return text.clone().scatter(risky, "'" + text.gather(risky)) if len(risky) else text
-
-
-def _numbered(frame: "pl.DataFrame") -> dict[str, str]:
-    """Polars takes some names, such as "*" and "^a$", for patterns."""
-    return {name: str(position) for position, name in enumerate(frame.columns)}
 
 
 class _Json:

@@ -18,7 +18,9 @@ _DECORATED = re.compile(
     rf" ?(?P<unit>%|{_CURRENCY})? ?(?P<after>[-)]?)"
 )
 _INFINITY = re.compile(r"([-+]?)(?:inf|infinity|∞)", re.IGNORECASE)
-_TYPOGRAPHY = str.maketrans("−–’\u00a0\u202f\u2009", "--'   ")
+_TYPOGRAPHY = str.maketrans("−–’\u00a0\u202f\u2009", "--'   ") | {
+    full_width: full_width - 0xFEE0 for full_width in range(0xFF01, 0xFF5F)
+}
 _SIGNS = {"": "", "+": "", "-": "-", "()": "-"}
 _LONGEST = 400  # characters; float64 ends near 1e308
 
