@@ -80,6 +80,7 @@ def test_an_unused_column_blocks_nothing(saved):
         ([" a", "a ", "b"], ("a", "b")),
         (["S\u00e3o Paulo", "Sa\u0303o\u00a0 Paulo"], ("S\u00e3o Paulo",)),
         (["AA", "Aa"], ("AA", "Aa")),
+        (["50-", "55-"], ("50-", "55-")),
         (["36 months", "60 months"], ("36 months", "60 months")),
         (["1.2.10", "1.2.11"], ("1.2.10", "1.2.11")),
         (["true", "false", "unknown"], ("false", "true", "unknown")),

@@ -40,6 +40,7 @@ SAME = {
     "cr": CLEAN.replace("\n", "\r"),
     "doubled cr": CLEAN.replace("\n", "\r\r\n"),
     "no final newline": CLEAN.rstrip(),
+    "ctrl-z": CLEAN + "\x1a",
     "bom": CLEAN.encode("utf-8-sig"),
     "utf-16": CLEAN.encode("utf-16"),
     "utf-16 big-endian": ("\ufeff" + CLEAN).encode("utf-16-be"),

@@ -28,8 +28,10 @@ if TYPE_CHECKING:
 
 SMALL_BYTES = 100_000  # Python reads this much in less time than Polars takes to import
 
+_END_OF_FILE = b"\r\n\x1a"  # old Windows programs end a file with Ctrl-Z
 _LINE = re.compile(rb"[^\r\n]*(?:\r\n|\r|\n|$)")
-_SEPARATOR_LINE = re.compile(r'"?sep=(.)"?[\r\n]')
+_SEPARATOR_END_OF_FILE = b"\r\n\x1a"  # old Windows programs end a file with Ctrl-Z
+_LINE = re.compile(r'"?sep=(.)"?[\r\n]')
 
 
 @dataclass(frozen=True)
@@ -69,7 +71,7 @@ class DelimitedFile:
     def batches(self) -> Iterator[FileTable]:
         line = self.first_line
         for block in self._blocks:
-            text = block.text.rstrip(b"\r\n") if block.is_last else block.text
+            text = block.text.rstrip(_END_OF_FILE) if block.is_last else block.text
             skip_last = self.options.skip_last if block.is_last else None
             table: FileTable
             if not skip_last and (frame := self._regular_rows(text)) is not None:

@@ -52,8 +52,8 @@ def typed_column(table: Table, name: str) -> Column:
     if all(labels[k].lower() in _BOOLEANS for k in present):
         return _as_booleans(cells)
     numerals = [numeral(label) for label in labels]
-    numbers = (label for label, each in zip(labels, numerals, strict=True) if each)
-    if _mostly(cells, present, numerals) and not any(map(LEADING_ZERO.match, numbers)):
+    numbers = [label for label, each in zip(labels, numerals, strict=True) if each]
+    if _mostly(cells, present, numerals) and not _are_codes(numbers):
         _refuse_strays(cells, numerals, f"is not a number, {_UNLIKE_MOST}", _IF_NOT_A_MEASURE)
         return _with_percent(as_numbers(cells, numerals, None), table.spelling.percent)
     dates = [written_date(label, table.spelling.first_year) for label in labels]
@@ -121,6 +121,12 @@ def _mostly(cells: Cells, present: Sequence[int], parsed: Sequence[object]) -> b
     read = sum(counts[k] for k in present if parsed[k])
     text = [k for k in present if not parsed[k] and not SPREADSHEET_ERROR.fullmatch(labels[k])]
     return not text or read > sum(counts[k] for k in text)
+
+
+def _are_codes(numbers: Sequence[str]) -> bool:
+    """007 is a code, and 50-, 55-, 60- are bands, not an accountant's negative numbers."""
+    are_bands = bool(numbers) and all(text[:-1].isdecimal() and text[-1] == "-" for text in numbers)
+    return are_bands or any(map(LEADING_ZERO.match, numbers))
 
 
 def _strays(cells: Cells, parsed: Sequence[object]) -> list[int]:
