@@ -30,8 +30,7 @@ SMALL_BYTES = 100_000  # Python reads this much in less time than Polars takes t
 
 _END_OF_FILE = b"\r\n\x1a"  # old Windows programs end a file with Ctrl-Z
 _LINE = re.compile(rb"[^\r\n]*(?:\r\n|\r|\n|$)")
-_SEPARATOR_END_OF_FILE = b"\r\n\x1a"  # old Windows programs end a file with Ctrl-Z
-_LINE = re.compile(r'"?sep=(.)"?[\r\n]')
+_SEPARATOR_LINE = re.compile(r'"?sep=(.)"?[\r\n]')
 
 
 @dataclass(frozen=True)
