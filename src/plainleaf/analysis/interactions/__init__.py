@@ -1,0 +1,1 @@
+"""Interactions: what a tree says (`reading`), and what the data says (`findings`)."""
