@@ -14,7 +14,7 @@ def rounded(number: float, digits: int = 4) -> str:
         return "unknown"
     if 10 ** (digits - 1) <= abs(number) < 1e15:
         return f"{number:,.0f}"
-    return f"{number + 0.0:.{digits}g}"
+    return format(number + 0.0, f",.{digits}g" if abs(number) >= 1e4 else f".{digits}g")
 
 
 def digits_to_tell_apart(low: float, high: float) -> int:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from plainleaf.arrays import Floats
+from plainleaf.arrays import Bools, Floats
 from plainleaf.errors import PlainleafError
 from plainleaf.growing.pruning import weakest_link_sequence
 from plainleaf.tree.statistics import NodeStats
@@ -38,12 +38,13 @@ def credibilities(tree: Tree) -> Floats:
     return weight / (weight + tree.prior_weight)
 
 
-def is_held(tree: Tree) -> np.ndarray:
+def is_held(tree: Tree) -> Bools:
     """By node, whether a monotone rule moved its value."""
     if not (tree.options and tree.options.monotone and tree.stats):
         return np.zeros(len(tree.splits), bool)
     own, mean = credibilities(tree), tree.stats.mean
-    return ~np.isclose(tree.value, own * mean + (1 - own) * mean[0], rtol=1e-12, atol=0)
+    free = own * mean + (1 - own) * mean[0]
+    return np.greater(np.abs(tree.value - free), 1e-12 * np.abs(free))
 
 
 def pruning_of(tree: Tree) -> Pruning:

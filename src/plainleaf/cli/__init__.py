@@ -27,6 +27,10 @@ COMMANDS = {
 }
 
 
+def _show_note(message: object, *_: object, **__: object) -> None:
+    click.echo(f"Note: {message}", err=True)
+
+
 class _Commands(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(COMMANDS)
@@ -44,7 +48,7 @@ class _Commands(click.Group):
     def invoke(self, ctx: click.Context) -> Any:
         with warnings.catch_warnings():
             warnings.simplefilter("always", PlainleafWarning)
-            warnings.showwarning = lambda message, *_: click.echo(f"Note: {message}", err=True)  # type: ignore[assignment,misc]
+            warnings.showwarning = _show_note
             try:
                 return super().invoke(ctx)
             except BrokenPipeError:

@@ -4,7 +4,7 @@ import codecs
 import os
 from collections.abc import Callable, Iterable
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import click
 
@@ -14,11 +14,12 @@ from plainleaf.errors import PlainleafError
 from plainleaf.model import Model
 from plainleaf.output.document import Printout
 
-Command = TypeVar("Command", bound=Callable[..., Any])
+Command = Callable[..., Any]
+Decorator = Callable[[Command], Command]
 Reader = Callable[[str], Table]
 
 
-def stacked(*decorators: Callable[[Any], Any]) -> Callable[[Command], Command]:
+def stacked(*decorators: Decorator) -> Decorator:
     def apply(command: Command) -> Command:
         for decorator in reversed(decorators):
             command = decorator(command)
@@ -27,7 +28,7 @@ def stacked(*decorators: Callable[[Any], Any]) -> Callable[[Command], Command]:
     return apply
 
 
-def _names(flag: str, text: str) -> Callable[[Any], Any]:
+def _names(flag: str, text: str) -> Decorator:
     return click.option(flag, multiple=True, metavar="NAMES", help=text)
 
 

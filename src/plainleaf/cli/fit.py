@@ -29,7 +29,7 @@ def _directions(given: tuple[str, ...]) -> dict[str, int] | None:
     return {name.strip(): _DIRECTIONS[sign.strip()] for name, _, sign in pairs} or None
 
 
-def _flexible(flag: str, default: str, metavar: str, text: str) -> Any:
+def _flexible(flag: str, default: str, metavar: str, text: str) -> common.Decorator:
     return click.option(
         flag,
         default=default,
@@ -40,7 +40,7 @@ def _flexible(flag: str, default: str, metavar: str, text: str) -> Any:
     )
 
 
-def _choice(flag: str, choices: list[str], text: str) -> Any:
+def _choice(flag: str, choices: list[str], text: str) -> common.Decorator:
     kind = click.Choice(choices)
     return click.option(flag, type=kind, default=choices[0], show_default=True, help=text)
 

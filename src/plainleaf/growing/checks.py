@@ -1,10 +1,11 @@
 """What must hold before a fit, and what the user should be told about the columns."""
 
 import shlex
+from collections.abc import Callable
 
 import numpy as np
 
-from plainleaf.arrays import Floats
+from plainleaf.arrays import Array, Floats, Ints
 from plainleaf.compiled import kernel, runnable
 from plainleaf.data.dataset import Dataset
 from plainleaf.data.predictors import Kind
@@ -22,7 +23,10 @@ MAX_ROWS = 2**31 - 2
 _LEAK_SHARE = 0.95
 _LEAK_LEAST_ROWS = 50
 _LEAK_BUCKETS = 64
-_LEAK_SAMPLE = 4096
+_LEAK_SAMPLE = 2048
+_SUSPECT_SHARE = 0.8
+
+_Response = Callable[[Floats], Array]
 
 
 def check_fit(data: Dataset, options: Options) -> None:
@@ -68,8 +72,8 @@ def check_target(data: Dataset, loss: Loss) -> None:
 def guard_notices(data: Dataset, options: Options, splits: Splits) -> list[str]:
     return [
         f"{predictor.name!r} has {len(predictor.levels):,} levels, so its gains were shrunk by what"
-        f" that many levels give by chance; the tree {'uses' if j in splits.used else 'does not use'}"
-        ' it. For plain CART use many_levels="exact" (--many-levels exact).'
+        f" that many levels give by chance. It is {'' if j in splits.used else 'not '}in the tree."
+        ' For plain CART use many_levels="exact" (--many-levels exact).'
         for j, predictor in enumerate(data.predictors)
         if is_guarded(predictor, options)
     ]
@@ -81,22 +85,24 @@ def leak_notices(grower: Grower) -> list[str]:
     if len(data) < _LEAK_LEAST_ROWS or len(data.predictors) < 2:
         return []
     target = data.roles.target
-    questions = {f"the variation in {target!r}": data.y}
+    # The order matters too: the far tail of a skewed target hides a leak from its variance.
+    questions: dict[str, _Response] = {
+        f"the variation in {target!r}": lambda y: y,
+        f"the order of {target!r}": lambda y: np.sort(y)[:: len(y) // 256 + 1].searchsorted(y),
+    }
     if _LEAK_LEAST_ROWS / 5 <= np.count_nonzero(data.y) <= 0.9 * len(data):
-        questions[f"which rows have {target!r} = 0"] = data.y == 0
+        questions = {f"which rows have {target!r} = 0": lambda y: y == 0, **questions}
+    step = len(data) // min(_LEAK_SAMPLE, max(len(data) // 8, _LEAK_LEAST_ROWS * 5))
     found: dict[str, str] = {}
     for question, response in questions.items():
         # A sample clears nearly every column cheaply; suspects are measured on all the rows.
         columns = np.arange(len(data.predictors))
-        step = len(data) // min(_LEAK_SAMPLE, max(len(data) // 8, _LEAK_LEAST_ROWS * 5))
         if step > 1:
-            columns = columns[~(_shares(grower, response, columns, step) < _LEAK_SHARE / 2)]
+            columns = columns[~(_shares(grower, response, columns, step) < _SUSPECT_SHARE)]
         for column, share in zip(columns, _shares(grower, response, columns, 1), strict=True):
-            if share >= _LEAK_SHARE:
-                name = data.predictors[grower.columns.position[column]].name
-                found.setdefault(
-                    name, f"{name!r} alone accounts for {percent(share)} of {question}"
-                )
+            name = data.predictors[grower.columns.position[column]].name
+            if share >= _LEAK_SHARE and name not in found:
+                found[name] = f"{name!r} alone accounts for {percent(share)} of {question}"
     if not found:
         return []
     flags = " ".join(f"--exclude {shlex.quote(name)}" for name in found)
@@ -106,10 +112,10 @@ def leak_notices(grower: Grower) -> list[str]:
     ]
 
 
-def _shares(grower: Grower, response: Floats, picked: np.ndarray, step: int) -> Floats:
+def _shares(grower: Grower, response: _Response, picked: Ints, step: int) -> Floats:
     shares = np.zeros(len(picked))
     if len(picked):
-        data, y = grower.data, np.array(response[::step], float)
+        data, y = grower.data, np.array(response(grower.data.y[::step]), float)
         w = np.ones(len(y)) if data.weight is None else np.array(data.weight[::step])
         codes = np.ascontiguousarray(grower.codes[:, ::step][picked])
         levels = grower.columns.levels[picked]
@@ -123,7 +129,7 @@ def _shares(grower: Grower, response: Floats, picked: np.ndarray, step: int) -> 
 
 @kernel
 def _measure_shares(
-    rows: Rows, levels: np.ndarray, limits: Limits, histograms: Histograms, shares: Floats
+    rows: Rows, levels: Ints, limits: Limits, histograms: Histograms, shares: Floats
 ) -> None:
     """Each column's adjusted R squared, with a mean for each of its levels or buckets."""
     size = len(rows.y)

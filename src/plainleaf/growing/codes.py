@@ -65,7 +65,7 @@ def code_columns(data: Dataset, threads: int | None) -> tuple[Columns, Array]:
 
 
 def _plan(sample: Floats) -> tuple[Floats, Floats]:
-    """From a sample of each column: its quantiles, and an origin if it looks like small integers."""
+    """From each column's sample: its quantiles, and an origin if it looks like small integers."""
     sample.sort(axis=1)
     last = np.maximum((sample == sample).sum(axis=1, keepdims=True) - 1, 0)
     knots = np.take_along_axis(sample, last * np.arange(_SEGMENTS + 1) // _SEGMENTS, axis=1)

@@ -87,7 +87,7 @@ def cross_validate(
         return _Fold(rows, leaf, value, appears_at, splits_at), totals
 
     scored = run_all(score, range(fold_of_row.max() + 1), threads)
-    error, weighted, squared = sum(totals for _, totals in scored)
+    error, weighted, squared = np.sum([totals for _, totals in scored], axis=0)
     mean = error / total_weight
     with np.errstate(invalid="ignore"):  # an infinite error has no standard error
         variance = squared - 2 * mean * weighted + mean * mean * (weight @ weight)

@@ -12,6 +12,7 @@ from plainleaf.data.predictors import Kind, Predictor
 _SHORT_DIGITS = 12  # a midpoint with no more digits than this is kept as it is
 _LEAST_DIGITS = 6  # a longer one is shortened to this many, or to a hundredth of its gap
 _EXACT_POWERS = 22  # of ten, as doubles
+_TOO_LARGE_TO_ROUND = 8e307  # a gap or a rounded midpoint could overflow
 _MICROSECONDS = (86_400e6, 60e6, 1e6, 1.0)  # a day, a minute, a second, and the finest
 
 
@@ -23,7 +24,7 @@ def place_cuts(
     below, above = np.array(below, float), np.array(above, float)
     runnable(_fill_cuts, 10 * len(cuts))(below, above, cuts)
     for index in np.flatnonzero(np.isnan(cuts) & ~np.isnan(below)):
-        cuts[index] = _extreme_cut(float(below[index]), float(above[index]))
+        cuts[index] = _cut_between(float(below[index]), float(above[index]), uncompiled=True)
     for position, predictor in enumerate(predictors):
         if predictor.kind in (Kind.DATE, Kind.DATETIME):
             own = (tested == position) & np.isfinite(cuts)
@@ -34,19 +35,11 @@ def place_cuts(
     return cuts + 0.0
 
 
-def _extreme_cut(below: float, above: float) -> float:
-    """For sizes at which arithmetic cannot round to decimals, round through text."""
-    middle = below / 2 + above / 2
-    for digits in range(_LEAST_DIGITS, 18):
-        cut = float(f"{middle:.{digits}g}")
-        if below <= cut < above and abs(cut - middle) <= above / 100 - below / 100:
-            return cut
-    return below
-
-
 @kernel
-def _to_decimals(number: float, decimals: int) -> float:
-    # Both operands are exact, so the result is the double nearest to the decimal number.
+def _to_decimals(number: float, decimals: int, uncompiled: bool) -> float:
+    """The double nearest to the rounded decimal number, or NaN if only Python can find it."""
+    if abs(decimals) > _EXACT_POWERS:
+        return round(number, decimals) if uncompiled else math.nan
     scale = 10.0 ** abs(decimals)
     return float(
         np.rint(number * scale) / scale if decimals >= 0 else np.rint(number / scale) * scale
@@ -54,22 +47,23 @@ def _to_decimals(number: float, decimals: int) -> float:
 
 
 @kernel
-def _fill_cuts(belows: Floats, aboves: Floats, cuts: Floats) -> None:
-    for index in range(len(cuts)):
-        below, above = belows[index], aboves[index]
-        if not below < above:
-            cuts[index] = below
-            continue
-        size = max(abs(below), abs(above))
+def _cut_between(below: float, above: float, uncompiled: bool) -> float:
+    if not below < above:
+        return below
+    size, middle = max(abs(below), abs(above)), below / 2 + above / 2
+    cut = middle
+    if size < _TOO_LARGE_TO_ROUND:
         whole_digits = math.floor(math.log10(size)) + 1
-        if not -_EXACT_POWERS <= _SHORT_DIGITS - whole_digits <= _EXACT_POWERS:
-            cuts[index] = np.nan
-            continue
-        middle = (below + above) / 2
-        cut = _to_decimals(middle, _SHORT_DIGITS - whole_digits)
-        if abs(cut - middle) > 4e-16 * size or not below < cut < above:
+        cut = _to_decimals(middle, _SHORT_DIGITS - whole_digits, uncompiled)
+        if abs(cut - middle) > 4e-16 * size or cut <= below or cut >= above:
             decimals = max(_LEAST_DIGITS - whole_digits, 2 - math.floor(math.log10(above - below)))
-            cut = _to_decimals(middle, decimals) if decimals <= _EXACT_POWERS else np.nan
-        if cut == cut and not below <= cut < above:
-            cut = middle if middle < above else below
-        cuts[index] = cut
+            cut = _to_decimals(middle, decimals, uncompiled)
+    if cut < below or cut >= above:
+        return middle if below <= middle < above else below
+    return cut
+
+
+@kernel
+def _fill_cuts(below: Floats, above: Floats, cuts: Floats) -> None:
+    for index in range(len(cuts)):
+        cuts[index] = _cut_between(below[index], above[index], False)

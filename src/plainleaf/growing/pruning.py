@@ -47,7 +47,7 @@ def tie_ranks(numbers: Floats) -> Ints:
 
 
 def collapse_alphas(splits: Splits, stats: NodeStats) -> Floats:
-    """The alpha from which each node is a leaf, or gone. It never rises down a path; 0 at leaves."""
+    """The alpha from which each node no longer splits. It never rises down a path; 0 at leaves."""
     alpha = np.zeros(len(splits))
     gain, cost = stats.gain.copy(), np.ones(len(splits))
     links = np.full((3, len(splits)), _NONE, np.int32)

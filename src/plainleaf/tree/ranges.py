@@ -54,7 +54,7 @@ def column_extremes(x: Floats, threads: int | None = None) -> tuple[Floats, Floa
 def measure_ranges(data: Dataset, threads: int | None = None) -> Ranges:
     unseen = []
     for predictor, values in zip(data.predictors, data.x.T, strict=True):
-        counts = np.zeros(0)
+        counts = np.zeros(0, int)
         if predictor.has_levels:
             counts = np.bincount(values[values >= 0].astype(int), minlength=len(predictor.levels))
         unseen.append(tuple(np.flatnonzero(counts == 0).tolist()))

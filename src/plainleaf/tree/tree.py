@@ -1,6 +1,6 @@
 """The one tree type that fitted, typed and imported trees all become."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
@@ -57,8 +57,8 @@ class Tree:
     splits: Splits
     value: Floats  # what each node predicts (a rate, with exposure); NaN if not known
     origin: str = "fitted"  # or "typed" or "imported"
-    roles: Roles = Roles()
-    loss: Loss = Loss()
+    roles: Roles = field(default_factory=Roles)
+    loss: Loss = field(default_factory=Loss)
     prior_weight: float = 0.0  # credibility: each value mixes in this much weight at the root mean
     equations: Equations | None = None  # linear leaves, which predict in place of `value`
     stats: NodeStats | None = None  # deviances are about `value`
