@@ -10,10 +10,10 @@ from plainleaf.compiled import kernel, runnable
 from plainleaf.data.dataset import Dataset
 from plainleaf.data.predictors import Kind
 from plainleaf.errors import PlainleafError
-from plainleaf.growing.buckets import build_histogram, fill_buckets
+from plainleaf.growing.buckets import Tally, empty_histogram, fill_buckets, tally_of
 from plainleaf.growing.greedy import Grower, is_guarded
 from plainleaf.growing.kernels import summarise
-from plainleaf.growing.state import COUNT, EXCESS, WEIGHT, Histograms, Limits, Rows
+from plainleaf.growing.state import COUNT, EXCESS, WEIGHT, Histograms, Limits, Rows, lanes
 from plainleaf.numbers import percent, rounded
 from plainleaf.tree.losses import Loss
 from plainleaf.tree.options import Options
@@ -119,7 +119,7 @@ def _shares(grower: Grower, response: _Response, picked: Ints, step: int) -> Flo
         w = np.ones(len(y)) if data.weight is None else np.array(data.weight[::step])
         codes = np.ascontiguousarray(grower.codes[:, ::step][picked])
         levels = grower.columns.levels[picked]
-        buckets = np.empty((1, max(_LEAK_BUCKETS, levels.max()) + 1, 4))
+        buckets = lanes(1, max(_LEAK_BUCKETS, levels.max()) + 1)
         histograms = Histograms(buckets, *np.empty((3, 1), np.int64))
         measure = runnable(_measure_shares, 4 * codes.size)
         rows = Rows(codes, np.empty(0, np.int32), y, w)
@@ -139,10 +139,11 @@ def _measure_shares(
         if used:
             for bucket in range(used + 1):
                 buckets[bucket, COUNT] = buckets[bucket, WEIGHT] = buckets[bucket, EXCESS] = 0
-            fill_buckets(buckets, rows.codes[column], rows.y, rows.w, node, (0, 0, used))
+            fill_buckets((Tally(rows.codes[column], buckets, 0, 0, used),), rows, node)
         else:
             own = Rows(rows.codes[column : column + 1], rows.source, rows.y, rows.w)
-            build_histogram(histograms, own, node, 0, min(_LEAK_BUCKETS, size // 4))
+            empty_histogram(histograms, own, node, 0, min(_LEAK_BUCKETS, size // 4))
+            fill_buckets((tally_of(histograms, own, node, 0),), own, node)
             used = histograms.used[0]
         groups, unexplained = 0, node.squares
         for bucket in range(used + 1):

@@ -15,8 +15,8 @@ from plainleaf.data.predictors import Kind
 from plainleaf.threads import parts, run_all, thread_count
 
 MISSING = 65535
-_SEGMENTS = 16
-_SEGMENT_CODES = 4095
+_SEGMENTS = 10
+_SEGMENT_CODES = (MISSING - 1) // _SEGMENTS
 _SAMPLE = 512
 _WIDEST_WHOLE_RANGE = 1024
 _BLOCK_VALUES = 32_768
@@ -28,7 +28,6 @@ class Columns(NamedTuple):
     position: Indices  # in the data set
     origin: Floats  # where equal codes mean equal values, value = origin + code; otherwise NaN
     levels: Ints  # the count of unordered levels; 0 for a predictor that is cut like a number
-    has_missing: Bools
     values: Floats  # the data set's matrix, flat
     row_step: int
     column_step: int
@@ -49,19 +48,19 @@ def code_columns(data: Dataset, threads: int | None) -> tuple[Columns, Array]:
         slopes = np.nan_to_num(_SEGMENT_CODES / np.diff(knots), posinf=0)
 
     codes = np.empty((width, rows), np.uint16)
-    has_missing = np.zeros(width, bool)
     fill = runnable(_fill_codes, 3 * x.size)
     threads = thread_count(x.size, threads)
+    block = min(max(64, _BLOCK_VALUES // width), 1024)  # rows in cache while columns take turns
     pending = np.arange(width)
     while len(pending):
         refuted = np.zeros(width, bool)  # the sample held small whole numbers; the column did not
-        plan = (x, position, pending, knots, slopes, origin, codes, has_missing, refuted)
-        jobs = [(part.start, part.stop, *plan) for part in parts(rows, threads)]
+        plan = (x, position, pending, knots, slopes, origin, codes, refuted)
+        jobs = [(part.start, part.stop, *plan, np.empty(block)) for part in parts(rows, threads)]
         run_all(lambda job: fill(*job), jobs, threads)
         origin[refuted] = np.nan
         pending = np.flatnonzero(refuted)
     steps = (width, 1) if x.flags.c_contiguous else (1, rows)
-    return Columns(position, origin, levels, has_missing, x.ravel("K"), *steps), codes
+    return Columns(position, origin, levels, x.ravel("K"), *steps), codes
 
 
 def _plan(sample: Floats) -> tuple[Floats, Floats]:
@@ -93,38 +92,33 @@ def _fill_codes(
     slopes: Floats,
     origin: Floats,
     codes: Array,
-    has_missing: Bools,
     refuted: Bools,
+    spare: Floats,
 ) -> None:
-    block = max(64, _BLOCK_VALUES // x.shape[1])  # rows that stay in cache while columns take turns
-    for start in range(first, stop, block):
-        end = min(start + block, stop)
+    for start in range(first, stop, len(spare)):
+        end = min(start + len(spare), stop)
         for column in pending:
-            values, out = x[start:end, position[column]], codes[column, start:end]
+            # A contiguous copy lets the loops below run on vectors.
+            strided, out = x[start:end, position[column]], codes[column, start:end]
+            values = spare[: end - start]
+            for row in range(len(values)):
+                values[row] = strided[row]
             if np.isnan(origin[column]):
                 _interpolate(values, knots[column], slopes[column], out)
             elif not _count_from(values, origin[column], out):
                 refuted[column] = True
-            highest = 0
-            for row in range(len(out)):
-                highest = max(highest, out[row])
-            if highest == MISSING:
-                has_missing[column] = True
 
 
 @kernel
 def _interpolate(values: Floats, knots: Floats, slopes: Floats, out: Array) -> None:
-    """Spread codes evenly over the rows, by straight lines between quantiles."""
+    """Spread codes evenly over the rows: each segment between quantiles adds a clipped ramp."""
     for row in range(len(values)):
-        value = values[row]
-        segment = 8 * int(value >= knots[8])
-        segment += 4 * int(value >= knots[segment + 4])
-        segment += 2 * int(value >= knots[segment + 2])
-        segment += int(value >= knots[segment + 1])
-        along = (value - knots[segment]) * slopes[segment]
-        along = along if along > 0 else 0.0
-        along = along if along < _SEGMENT_CODES - 1 else _SEGMENT_CODES - 1.0
-        out[row] = segment * _SEGMENT_CODES + int(along) if value == value else MISSING
+        value, code = values[row], 0.0
+        for segment in range(_SEGMENTS):
+            ramp = (value - knots[segment]) * slopes[segment]
+            ramp = ramp if ramp > 0 else 0.0
+            code += ramp if ramp < _SEGMENT_CODES else float(_SEGMENT_CODES)
+        out[row] = np.int32(code if value == value else float(MISSING))
 
 
 @kernel
@@ -135,7 +129,7 @@ def _count_from(values: Floats, origin: float, out: Array) -> bool:
         value = values[row]
         distance = value - origin
         distance = distance if distance < MISSING else float(MISSING)
-        code = int(distance if distance > 0 else 0.0)
+        code = np.floor(distance if distance > 0 else 0.0)
         misfits += int((value == value) & ((origin + code != value) | (code == MISSING)))
-        out[row] = code
+        out[row] = np.int32(code)
     return misfits == 0

@@ -90,7 +90,7 @@ def cross_validate(
     error, weighted, squared = np.sum([totals for _, totals in scored], axis=0)
     mean = error / total_weight
     with np.errstate(invalid="ignore"):  # an infinite error has no standard error
-        variance = squared - 2 * mean * weighted + mean * mean * (weight @ weight)
+        variance = squared - 2 * mean * weighted + mean * mean * np.square(weight).sum()
         standard_error = np.sqrt(np.maximum(variance, 0))
     return CrossValidation(error, standard_error, [fold for fold, _ in scored])
 

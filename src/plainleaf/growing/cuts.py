@@ -12,6 +12,7 @@ from plainleaf.data.predictors import Kind, Predictor
 _SHORT_DIGITS = 12  # a midpoint with no more digits than this is kept as it is
 _LEAST_DIGITS = 6  # a longer one is shortened to this many, or to a hundredth of its gap
 _EXACT_POWERS = 22  # of ten, as doubles
+_POWERS_OF_TEN = np.array([float(10**power) for power in range(_EXACT_POWERS + 1)])
 _TOO_LARGE_TO_ROUND = 8e307  # a gap or a rounded midpoint could overflow
 _MICROSECONDS = (86_400e6, 60e6, 1e6, 1.0)  # a day, a minute, a second, and the finest
 
@@ -40,7 +41,7 @@ def _to_decimals(number: float, decimals: int, uncompiled: bool) -> float:
     """The double nearest to the rounded decimal number, or NaN if only Python can find it."""
     if abs(decimals) > _EXACT_POWERS:
         return round(number, decimals) if uncompiled else math.nan
-    scale = 10.0 ** abs(decimals)
+    scale = _POWERS_OF_TEN[abs(decimals)]
     return float(
         np.rint(number * scale) / scale if decimals >= 0 else np.rint(number / scale) * scale
     )

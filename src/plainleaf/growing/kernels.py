@@ -10,8 +10,7 @@ from plainleaf.arrays import Array, Floats, Indices, Ints
 from plainleaf.compiled import inline_kernel, kernel
 from plainleaf.growing.buckets import (
     bucket_of,
-    buckets_for,
-    build_histogram,
+    build_histograms,
     offer_edges,
     offer_inner_cuts,
     values_around,
@@ -90,12 +89,12 @@ def search_buckets(
 ) -> None:
     """Leave the best split among the columns first:stop in `scratch.best`."""
     clear(scratch.best, node)
+    build_histograms(histograms, columns, rows, node, first, stop)
     for column in range(first, stop):
         levels = int(columns.levels[column])
         if levels:
             offer_level_sets(rows, scratch, node, column, levels, limits.guarded[column])
         else:
-            build_histogram(histograms, rows, node, column, buckets_for(histograms, node))
             offer_edges(scratch.best, histograms, node, column, limits.direction[column])
     # Every edge comes first: the higher the best gain, the fewer buckets need opening.
     for column in range(first, stop):

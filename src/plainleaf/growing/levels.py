@@ -9,7 +9,7 @@ import numpy as np
 
 from plainleaf.arrays import Ints
 from plainleaf.compiled import kernel
-from plainleaf.growing.buckets import bucket_of, fill_buckets
+from plainleaf.growing.buckets import Tally, bucket_of, fill_buckets
 from plainleaf.growing.candidates import candidate_key, enter, gain_of, is_allowed, pearson
 from plainleaf.growing.sorting import sort_pairs
 from plainleaf.growing.state import (
@@ -29,8 +29,7 @@ from plainleaf.growing.state import (
 def order_levels(rows: Rows, scratch: Scratch, node: Node, column: int, levels: int) -> int:
     """List the node's levels in `entries` by rising mean, and count them. Call `forget` after."""
     codes, sums = rows.codes[column, node.start : node.end], scratch.level_sums
-    y, w = rows.y[node.start : node.end], rows.w[node.start : node.end]
-    fill_buckets(sums, codes, y, w, node, (0, 0, levels))
+    fill_buckets((Tally(codes, sums, 0, 0, levels),), rows, node)
 
     # Find the levels that are present by the shorter walk: over the levels, or over the rows.
     present, count = scratch.entries, 0

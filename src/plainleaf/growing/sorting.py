@@ -31,7 +31,7 @@ def sort_entries(
     entries: Ints, columns: Columns, column: int, source: Indices, scratch: Scratch
 ) -> None:
     """Sort entries of code << 32 | place by value, and rank them so that equal keys are equal."""
-    _sort_by_code(entries, scratch.spare.view(np.int64), scratch.counts)
+    sort_by_code(entries, scratch)
     inexact = np.isnan(columns.origin[column])
     start = 0
     while start < len(entries):
@@ -39,7 +39,7 @@ def sort_entries(
         while end < len(entries) and entries[end] >> 32 == code:
             end += 1
         if inexact and end > start + 1 and code != MISSING:
-            _settle_run(entries[start:end], start, columns, column, source, scratch.spare)
+            settle_run(entries[start:end], start, columns, column, source, scratch.spare)
         else:
             key = MISSING_KEY if code == MISSING else start
             for index in range(start, end):
@@ -48,10 +48,10 @@ def sort_entries(
 
 
 @kernel
-def _settle_run(
+def settle_run(
     run: Ints, first_key: int, columns: Columns, column: int, source: Indices, spare: Floats
 ) -> None:
-    """Order entries that share a code by their full values."""
+    """Order entries by their full values, and key them from `first_key` up."""
     values = spare[: len(run)]
     differ = False
     for index in range(len(run)):
@@ -66,7 +66,7 @@ def _settle_run(
 
 
 @kernel
-def _sort_by_code(entries: Ints, spare: Ints, counts: Indices) -> None:
+def sort_by_code(entries: Ints, scratch: Scratch) -> None:
     if len(entries) <= _FEW:
         for index in range(1, len(entries)):
             entry, hole = entries[index], index
@@ -76,6 +76,7 @@ def _sort_by_code(entries: Ints, spare: Ints, counts: Indices) -> None:
             entries[hole] = entry
         return
     # A radix sort: by the code's low byte, then its high byte.
+    spare, counts = scratch.spare.view(np.int64), scratch.counts
     low, high = counts[:256], counts[256:]
     for byte in range(512):
         counts[byte] = 0

@@ -1,6 +1,7 @@
 """What the growing kernels work on. They allocate nothing, so all of it is made here."""
 
 import math
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -75,6 +76,13 @@ class Side(NamedTuple):
     excess: float
 
 
+def lanes(tables: int, buckets: int, make: Callable[[int], Floats] = np.empty) -> Floats:
+    """Tables of buckets, aligned so that no bucket straddles two cache lines."""
+    space = make(4 * (tables * buckets + 1))
+    skip = -space.__array_interface__["data"][0] % 32 // 8
+    return space[skip : skip - 4].reshape(tables, buckets, 4)
+
+
 class Histograms(NamedTuple):
     """The buckets of the node being searched. A code's bucket is (code - first) >> shift."""
 
@@ -86,7 +94,7 @@ class Histograms(NamedTuple):
     @staticmethod
     def for_shape(width: int, rows: int) -> "Histograms":
         most = min(max(2**18 // max(width, 1), 256), bucket_count(rows))
-        return Histograms(np.empty((width, most + 1, 4)), *np.empty((3, width), np.int64))
+        return Histograms(lanes(width, most + 1), *np.empty((3, width), np.int64))
 
 
 class Scratch(NamedTuple):
@@ -114,7 +122,7 @@ class Scratch(NamedTuple):
             spare=np.empty(room),
             counts=np.empty(512, np.int32),
             is_open=np.empty(bucket_count(rows) + 1, np.uint8),
-            level_sums=np.zeros((levels + 1, 4)),
+            level_sums=lanes(1, levels + 1, np.zeros)[0],
             level_left=np.empty(levels + 1, np.uint8),
             goes_left=np.empty(rows, np.uint8),
             came_from=np.empty(rows, np.int32),
