@@ -1,12 +1,109 @@
 """The comparison line that is kept with a tree."""
 
 from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from plainleaf.arrays import Floats, Indices
+from plainleaf.compiled import kernel, kernel_matrix, runnable
+from plainleaf.data.predictors import MAX_LEVELS
+from plainleaf.threads import parts, run_all, thread_count
+
+VALUE = -2  # in `level`: the term is the predictor's value
+MISSING = -1  # the term is 1 where the predictor is missing
 
 
 @dataclass(frozen=True, eq=False)
 class Line:
-    """Least squares, or a log-link GLM, on the tree's predictors."""
+    """Least squares, or a log-link GLM, on the tree's predictors. Arrays have one entry a term.
+
+    To predict, start from `base`. A VALUE term adds effect * (x - centre) unless x is missing, a
+    MISSING term adds its effect if x is missing, and a level's term adds its effect if x is that
+    level. With `log_link`, take exp of the sum. Effects are centred, so whatever training never
+    had counts as the training average.
+    """
+
+    log_link: bool
+    base: float
+    predictor: Indices
+    level: Indices  # VALUE, MISSING, or a level's code
+    centre: Floats  # a value's training mean; 0 for other terms
+    effect: Floats
+    # The same fit as a textbook states it: uncentred, and each level against the factor's first.
+    intercept: float
+    intercept_error: float
+    coefficient: Floats  # NaN: collinear with earlier terms, and dropped
+    standard_error: Floats  # 0 for a factor's first level
+    rows: int
+    rank: int  # the coefficients estimated, with the intercept
+    dispersion: float  # Pearson's; under least squares, the residual variance
+    sum_of_squares: Floats  # each term's about its mean, weighted
+
+    def predict(self, x: Floats) -> Floats:
+        """For encoded rows; a rate, with exposure. Infinite or NaN past what a double holds."""
+        out, matrix = np.empty(len(x)), kernel_matrix(x)
+        add_terms = runnable(_add_terms, x.size)
+
+        def predict_part(rows: slice) -> None:
+            add_terms(matrix, rows.start, self.base, *self._tables, out[rows])
+            if self.log_link:
+                with np.errstate(all="ignore"):
+                    np.exp(out[rows], out=out[rows])
+
+        threads = thread_count(x.size)
+        run_all(predict_part, parts(len(x), threads), threads)
+        return out
+
+    @cached_property
+    def _tables(self) -> tuple[Floats, Floats, Floats, Indices, Floats]:
+        """By predictor: centre, slope, effect if missing, and where its levels' effects start."""
+        width = self.predictor.max(initial=-1) + 1
+        centre, slope, if_missing = np.zeros((3, width))
+        is_value, is_missing, is_level = self.level == VALUE, self.level == MISSING, self.level >= 0
+        centre[self.predictor[is_value]] = self.centre[is_value]
+        slope[self.predictor[is_value]] = self.effect[is_value]
+        if_missing[self.predictor[is_missing]] = self.effect[is_missing]
+        counts = np.zeros(width + 1, np.int32)
+        np.maximum.at(counts, self.predictor[is_level] + 1, self.level[is_level] + 1)
+        start = np.cumsum(counts, dtype=np.int32)
+        by_level = np.zeros(start[-1])
+        by_level[start[self.predictor[is_level]] + self.level[is_level]] = self.effect[is_level]
+        return centre, slope, if_missing, start, by_level
 
     def faults(self, nodes: int, predictors: int) -> list[str]:
         """What is inconsistent, in a record read from a file."""
-        return []
+        arrays = [self.predictor, self.level, self.centre, self.effect, self.coefficient]
+        arrays += [self.standard_error, self.sum_of_squares]
+        sound = (
+            all(array.shape == (self.predictor.size,) for array in arrays)
+            and ((self.predictor >= 0) & (self.predictor < predictors)).all()
+            and ((self.level >= VALUE) & (self.level < MAX_LEVELS)).all()
+            and np.isfinite([self.base, *self.centre, *self.effect]).all()
+        )
+        return [] if sound else ["its line does not match its predictors"]
+
+
+@kernel
+def _add_terms(
+    x: Floats,
+    first: int,
+    base: float,
+    centre: Floats,
+    slope: Floats,
+    if_missing: Floats,
+    start: Indices,
+    by_level: Floats,
+    out: Floats,
+) -> None:
+    for row in range(len(out)):
+        total = base
+        for column in range(len(slope)):
+            value = x[np.uint32(first + row), column]
+            levels = start[column + 1] - start[column]
+            if levels and 0 <= value < levels:
+                total += by_level[start[column] + int(value)]
+            else:
+                term = slope[column] * (value - centre[column])
+                total += term if value == value else if_missing[column]
+        out[row] = total
