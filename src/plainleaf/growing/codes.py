@@ -45,7 +45,7 @@ def code_columns(data: Dataset, threads: int | None) -> tuple[Columns, Array]:
     knots, origin = _plan(x[:: max(1, rows // _SAMPLE)].T[position])
     origin[levels > 0] = 0
     with np.errstate(all="ignore"):
-        slopes = np.nan_to_num(_SEGMENT_CODES / np.diff(knots), posinf=0)
+        slopes = np.nan_to_num(_SEGMENT_CODES / np.diff(knots), posinf=0, neginf=0)  # -0.0 too
 
     codes = np.empty((width, rows), np.uint16)
     fill = runnable(_fill_codes, 3 * x.size)
