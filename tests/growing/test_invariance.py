@@ -30,7 +30,8 @@ def test_row_and_column_order_change_nothing(seed):
     shuffled = table.select(rng.permutation(table.columns).tolist())[rng.permutation(70)]
     one, other = (plainleaf.fit(data, "y", weights="w", prune="min") for data in (table, shuffled))
     assert str(one) == str(other)
-    assert one.predict(table).tolist() == other.predict(table).tolist()
+    # Sums are held to 32 digits, so only a mean that cancels to about zero can differ at all.
+    np.testing.assert_allclose(one.predict(table), other.predict(table), rtol=0, atol=1e-30)
 
 
 @given(

@@ -32,6 +32,8 @@ _Response = Callable[[Floats], Array]
 def check_fit(data: Dataset, options: Options) -> None:
     if len(data) > MAX_ROWS:
         raise PlainleafError(f"The data has {len(data):,} rows; a fit takes at most {MAX_ROWS:,}.")
+    if (least := options.smallest_leaf(len(data))) > len(data):
+        raise PlainleafError(f"min_leaf is {least:,}, but there are only {len(data):,} rows.")
     if data.exposure is not None and options.loss == "squared":
         raise PlainleafError(
             'exposure needs loss="poisson", "gamma" or "tweedie". Under squared error, divide the'

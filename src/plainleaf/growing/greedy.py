@@ -70,7 +70,7 @@ class Grower:
         self.limits = Limits(
             power=options.fitted_loss.power,
             max_depth=len(data) if options.max_depth is None else min(options.max_depth, len(data)),
-            min_leaf=min(options.smallest_leaf(len(data)), len(data)),
+            min_leaf=options.smallest_leaf(len(data)),
             min_weight=(options.min_exposure or 0.0) * (1 - TIE_TOLERANCE),
             direction=np.array([monotone.get(p.name, 0) for p in in_order], float),
             guarded=np.array([is_guarded(p, options) for p in in_order], bool),

@@ -96,5 +96,5 @@ def _array(annotation: Any, cells: Any) -> Any:
     shape: Any = list[list[element]] if cells and isinstance(cells[0], list) else list[element]  # type: ignore[valid-type]
     try:
         return np.array(msgspec.convert(cells, shape, strict=element is not float), dtype)
-    except OverflowError as error:
-        raise ValueError(error) from error
+    except (OverflowError, msgspec.ValidationError) as error:
+        raise ValueError(f"Expected an array of {element.__name__}") from error  # msgspec adds where
