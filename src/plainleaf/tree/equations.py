@@ -82,6 +82,7 @@ class Equations:
     """`equations[node]` is a leaf's equation. A constant leaf has one without terms."""
 
     by_node: tuple[Equation, ...]
+    gains: tuple[float, ...] = ()  # by predictor, how much its terms lower the RSS, if known
 
     @staticmethod
     def at_leaves(nodes: int, by_leaf_node: Mapping[int, Equation]) -> "Equations":
@@ -144,6 +145,7 @@ class Equations:
         checks = {
             "its equations do not match its nodes": len(self.by_node) == nodes,
             "an equation names no predictor": all(0 <= j < predictors for j in self.used),
+            "its equations' gains do not match its predictors": len(self.gains) in (0, predictors),
             "an equation has a number that is not finite": all(map(math.isfinite, numbers))
             and all(not math.isinf(own.intercept) and own.floor < math.inf for own in self.by_node),
             "a slope's limits are impossible": all(

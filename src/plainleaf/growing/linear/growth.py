@@ -1,0 +1,90 @@
+"""Best-first growth of a tree with an equation at every node."""
+
+import heapq
+import itertools
+import math
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from plainleaf.arrays import Floats, Ints
+from plainleaf.growing.linear.design import Design
+from plainleaf.growing.linear.reach import measure_reach
+from plainleaf.growing.linear.ridge import EXACT, Fit, fit_groups, freedoms
+from plainleaf.growing.linear.search import best_split
+from plainleaf.tree.options import Options
+from plainleaf.tree.regions import Constraint
+from plainleaf.tree.splits import Split, Splits
+
+# Where cross-validation is to choose the size, growth stops at this many leaves, and at a split
+# with less evidence than this. The evidence is free of scale, so quiet regions get their splits.
+MOST_LEAVES = 64
+_LEAST_EVIDENCE = 0.0
+
+
+@dataclass(frozen=True, eq=False)
+class LinearTree:
+    splits: Splits
+    fits: list[Fit]  # by node
+    weight: Floats  # by node, in the design's units
+
+
+@dataclass(eq=False)
+class _Node:
+    rows: Ints
+    fit: Fit
+    depth: int
+    split: Split | None = None
+    children: list["_Node"] = field(default_factory=list)
+
+
+def grow(design: Design, rows: Ints, options: Options, cautious: bool) -> LinearTree:
+    """A tree on these rows, which must be in rising order."""
+    reach, min_leaf = measure_reach(design, rows), options.smallest_leaf(len(design.y))
+    most_leaves = options.max_leaves or (MOST_LEAVES if cautious else math.inf)
+    deepest = math.inf if options.max_depth is None else options.max_depth
+    waiting: list[tuple[float, int, _Node, Split, list[_Node]]] = []
+    turn = itertools.count()
+
+    def offer(node: _Node) -> None:
+        if node.depth >= deepest or len(node.rows) < 2 * min_leaf or node.fit.noise <= EXACT:
+            return
+        if not (found := best_split(design, node.rows, node.fit, options, min_leaf)):
+            return
+        split, chance = found
+        children, evidence = _divide(design, node, split, reach)
+        gain = node.fit.rss - sum(child.fit.rss for child in children)
+        if not cautious or evidence - chance > _LEAST_EVIDENCE:
+            # Rounded, so that gains which differ by rounding alone go by their turn.
+            heapq.heappush(waiting, (-float(f"{gain:.8e}"), next(turn), node, split, children))
+
+    (fit,), _ = fit_groups(design, [rows], None, freedoms(design, None), reach)
+    root = _Node(rows, fit, 0)
+    fresh, leaves = [root], 1
+    while leaves < most_leaves:
+        for node in fresh:
+            offer(node)
+        if not waiting:
+            break
+        _, _, node, split, fresh = heapq.heappop(waiting)
+        node.split, node.children, leaves = split, fresh, leaves + 1
+    return _in_preorder(design, root)
+
+
+def _divide(design: Design, node: _Node, split: Split, reach: Floats) -> tuple[list[_Node], float]:
+    left_side = Constraint().narrowed(split, True, design.data.predictors[split.predictor])
+    left = left_side.admits(design.data.x[node.rows, split.predictor])
+    groups = [node.rows[left], node.rows[~left]]
+    freedom = freedoms(design, node.fit, split.predictor)
+    fits, evidence = fit_groups(design, groups, node.fit, freedom, reach)
+    return [_Node(*pair, node.depth + 1) for pair in zip(groups, fits, strict=True)], evidence
+
+
+def _in_preorder(design: Design, root: _Node) -> LinearTree:
+    nodes, waiting = [], [root]
+    while waiting:
+        nodes.append(waiting.pop())
+        waiting += reversed(nodes[-1].children)
+    weight = np.array([design.w[node.rows].sum() for node in nodes])
+    splits = Splits.from_preorder([node.split for node in nodes]).falling_back_to_heavier(weight)
+    return LinearTree(splits, [node.fit for node in nodes], weight)
