@@ -7,7 +7,9 @@ import numpy as np
 
 from plainleaf.analysis.design import Moments, measure_moments, term_count
 from plainleaf.analysis.regression import Solution, mean_response, solve
+from plainleaf.arrays import Floats
 from plainleaf.data.dataset import Dataset
+from plainleaf.data.predictors import Predictor
 from plainleaf.tree.line import Line
 from plainleaf.tree.losses import Loss
 from plainleaf.tree.ranges import Ranges, measure_ranges
@@ -35,6 +37,12 @@ def fit_line(data: Dataset, loss: Loss, threads: int | None = None) -> Line | No
     with np.errstate(all="ignore"):
         line = line_from(measure_moments(data, ranges, columns, threads), loss)
     return line if isinstance(line, Line) else None
+
+
+def regress(matrix: Floats, y: Floats, weight: Floats | None, loss: Loss) -> Line | None:
+    """A line on a ready design matrix, which needs no intercept. Earlier columns are kept first."""
+    columns = tuple(Predictor(f"{j:09}") for j in range(matrix.shape[1]))
+    return fit_line(Dataset(columns, matrix, y, weight), loss)
 
 
 def line_columns(data: Dataset, ranges: Ranges) -> list[int] | None:

@@ -1,0 +1,37 @@
+"""plainleaf drift"""
+
+import click
+
+from plainleaf.analysis.prediction import labelled_rows
+from plainleaf.cli import common
+from plainleaf.cli.reading import reading_options
+from plainleaf.output.drift import drift_printout
+
+
+@click.command()
+@click.argument("model_path", metavar="MODEL")
+@click.argument("data")
+@common.json_option
+@common.markdown_option
+@common.rules_data_options
+@reading_options
+def drift(
+    model_path: str,
+    data: str,
+    as_json: bool,
+    markdown: bool,
+    rules_data: str | None,
+    target: str | None,
+    read: common.Reader,
+) -> None:
+    """Set actual against expected for each leaf of MODEL, on new DATA that has the response.
+
+    Leaves that are off by more than noise are marked, and the share of DATA that lies outside the
+    training data is given. Use --target if the response has another name than in training.
+
+    \b
+    plainleaf drift frequency.json this_year.csv
+    """
+    training = read(rules_data) if rules_data else None
+    tree = common.open_model(model_path, training, target if rules_data else None).tree
+    common.emit(drift_printout(tree, labelled_rows(tree, read(data), target)), as_json, markdown)
