@@ -202,7 +202,8 @@ def test_batches_hold_every_row_once(saved, as_if_large, seed):
     as_if_large(block_bytes=rng.randrange(300, 900), small_bytes=100)
 
     batches = list(read_batches(path))
-    assert len(batches) > 3
+    shares = [batch.share_read for batch in batches]
+    assert len(batches) > 3 and shares[-2] < shares[-1] == 1
     assert pl.concat(each.verbatim() for each in batches).fill_null("").rows() == [
         *map(tuple, rows)
     ]

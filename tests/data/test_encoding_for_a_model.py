@@ -138,6 +138,12 @@ def test_declared_missing_marks_reach_arrays_and_the_target(saved):
     assert_array_equal(evaluation_set(path, rows.predictors, rows.roles).y, [1, 2])
 
 
+def test_a_column_that_was_empty_blocks_nothing_later(saved):
+    predictors = training_set(saved("x,notes,y\n1,,2\n"), "y").predictors
+    for new in ({"x": [5], "notes": ["late"]}, {"x": [5]}):
+        assert_array_equal(encode(new, predictors), [[5, NAN]])
+
+
 def test_exposure_at_predict_time():
     assert_array_equal(numeric_column({"t": ["1.5", "0"]}, "t", "exposure"), [1.5, 0])
     with pytest.raises(PlainleafError, match="row 2: the value is negative"):

@@ -78,6 +78,15 @@ def test_a_workbook_keeps_its_mixed_cells(tmp_path):
     assert (tmp_path / "out.csv").read_text().splitlines()[1] == f"1,2024-01-31,{ADDED}"
 
 
+def test_an_unused_formula_is_passed_on_as_text(tmp_path):
+    book = Workbook()
+    for row in (["a", "b"], [1, "=A2*2"]):
+        book.active.append(row)
+    book.save(tmp_path / "in.xlsx")
+    copy(tmp_path / "in.xlsx", tmp_path / "out.csv")
+    assert (tmp_path / "out.csv").read_text().splitlines()[1] == f"1,'=A2*2,{ADDED}"
+
+
 def test_parquet_keeps_its_types(tmp_path, monkeypatch):
     monkeypatch.setattr("plainleaf.data.files.parquet.BATCH_CELLS", 8)
     frame = pl.DataFrame(

@@ -26,7 +26,8 @@ def encode(
         return np.asarray(data, dtype=np.float64)
     table = as_table(data, [predictor.name for predictor in predictors])
     names = _matching_names(table, predictors)
-    required = range(len(predictors)) if needed is None else needed
+    asked = range(len(predictors)) if needed is None else needed
+    required = {position for position in asked if not predictors[position].was_empty}
     absent = [predictors[j].name for j in sorted(required) if names[j] is None]
     if absent:
         raise PlainleafError(

@@ -42,6 +42,7 @@ class Predictor:
     kind: Kind = Kind.NUMERIC
     levels: tuple[str, ...] = ()
     spelling: Spelling = field(default=AS_USUAL, compare=False, repr=False)
+    was_empty: bool = field(default=False, compare=False, repr=False)  # so its kind is a guess
 
     @property
     def has_levels(self) -> bool:

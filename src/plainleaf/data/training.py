@@ -164,7 +164,9 @@ def _measured(table: Table, name: str, column: Values) -> tuple[Predictor, Float
     if column.integers is not None:
         _refuse_merged_integers(table, name, column)
     kind = Kind.DATE if column.kind is Kind.DATETIME and column.all_midnight else column.kind
-    return Predictor(name, kind, spelling=column.spelling), in_units_of(kind, column)
+    was_empty = bool(np.isnan(column.floats[0]) and np.isnan(column.floats).all())
+    predictor = Predictor(name, kind, spelling=column.spelling, was_empty=was_empty)
+    return predictor, in_units_of(kind, column)
 
 
 def _refuse_merged_integers(table: Table, name: str, column: Values) -> None:

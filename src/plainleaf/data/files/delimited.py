@@ -6,7 +6,7 @@ is the one that tolerates or reports an irregular row.
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import chain
 from typing import TYPE_CHECKING
 
@@ -37,6 +37,7 @@ _SEPARATOR_LINE = re.compile(r'"?sep=(.)"?[\r\n]')
 class _Block:
     text: bytes
     is_last: bool
+    share_read: float | None
 
 
 class DelimitedFile:
@@ -45,7 +46,7 @@ class DelimitedFile:
     def __init__(self, source: Source, options: Options) -> None:
         self.source, self.options = source, options
         self._blocks = _with_last_marked(
-            whole_records(utf8_blocks(source, options.encoding), source.name)
+            whole_records(utf8_blocks(source, options.encoding), source.name), source
         )
         first = next(self._blocks)
         head_rows = HEAD_ROWS + (options.header_row or 0) + (options.skip_first or 0)
@@ -63,7 +64,7 @@ class DelimitedFile:
         self.names, self.head = layout.names, head[layout.start :]
         self.first_line = self.head[0].line if self.head else 1 + len(first.text)
         start = _line_start(first.text, self.first_line) if self.head else len(first.text)
-        self._blocks = chain([_Block(first.text[start:], first.is_last)], self._blocks)
+        self._blocks = chain([replace(first, text=first.text[start:])], self._blocks)
         self._named = max(j + 1 for j, n in enumerate(self.names) if not n.startswith("Unnamed: "))
         self._ragged_rows = 0
 
@@ -85,7 +86,7 @@ class DelimitedFile:
                 line += text.count(b"\n") + text.count(b"\r") - text.count(b"\r\n")
             if len(text) > SMALL_BYTES and isinstance(table, SmallText):
                 table = joined([table])
-            table.delimiter, table.share_read = self.dialect.delimiter, self.source.share_read
+            table.delimiter, table.share_read = self.dialect.delimiter, block.share_read
             if block.is_last and self._ragged_rows:
                 done = "Padded" if self.options.ragged == "pad" else "Skipped"
                 self.source.notices.append(f"{done} {counted(self._ragged_rows, 'ragged row')}.")
@@ -176,16 +177,17 @@ def _occurrences(frame: "pl.DataFrame", character: str) -> Ints:
     return counts
 
 
-def _with_last_marked(texts: Iterator[bytes]) -> Iterator[_Block]:
+def _with_last_marked(texts: Iterator[bytes], source: Source) -> Iterator[_Block]:
     """A short last block joins the one before, so that the file's last rows are seen together."""
-    current = next(texts, b"")
+    current, share = next(texts, b""), source.share_read
     for following in texts:
         if len(following) <= SMALL_BYTES or len(current) <= SMALL_BYTES:
             current += following
         else:
-            yield _Block(current, False)
+            yield _Block(current, False, share)
             current = following
-    yield _Block(current, True)
+        share = source.share_read
+    yield _Block(current, True, share)
 
 
 def _line_start(text: bytes, line: int) -> int:
