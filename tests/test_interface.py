@@ -39,6 +39,11 @@ def test_predict_is_quiet_inside_the_data():
     assert model.predict({"x": []}).tolist() == []
 
 
+def test_predict_refuses_infinity():
+    with pytest.raises(PlainleafError, match=r"'x', row 2.*infinite"):
+        plainleaf.fit(DATA, "y").predict({"x": [1, float("-inf")]})
+
+
 @pytest.mark.parametrize(
     "data", [{"x": [1], "y": [4]}, {"x": [1, 2], "y": [4, 4]}, {"x": [None] * 2, "y": [3, 5]}]
 )

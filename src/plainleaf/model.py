@@ -61,12 +61,10 @@ class Model:
 
         Warns once if rows lie beyond the training range or have new levels; `audit` says which.
         """
-        predictions, x = prediction.predict(self.tree, data, rates, exposure)
-        rows, by_predictor = prediction.rows_outside(self.tree, x)
-        if rows:
-            message = printed.extrapolation_message(rows, len(x), by_predictor)
-            warnings.warn(message, ExtrapolationWarning, stacklevel=2)
-        return predictions
+        result = prediction.predict(self.tree, data, rates, exposure)
+        if result.rows_outside:
+            warnings.warn(printed.extrapolation_message(result), ExtrapolationWarning, stacklevel=2)
+        return result.values
 
     def apply(self, data: Any) -> Ints:
         """Each row's leaf number, as printed."""

@@ -1,6 +1,6 @@
 """Predictions, and the quick check that goes with every call."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -11,8 +11,7 @@ from plainleaf.data.tables import Table, as_table
 from plainleaf.data.training import evaluation_set
 from plainleaf.errors import PlainleafError
 from plainleaf.growing.checks import check_target
-from plainleaf.tree.ranges import column_extremes
-from plainleaf.tree.routing import find_leaves
+from plainleaf.tree.routing import Watch, find_leaves
 from plainleaf.tree.tree import Tree
 
 
@@ -43,33 +42,43 @@ def exposure_of(tree: Tree, table: Table, rates: bool, given: Any = None) -> Flo
     return numeric_column(table, name if given is None else given, "exposure")
 
 
-def predict(tree: Tree, data: Any, rates: bool, exposure: Any) -> tuple[Floats, Floats]:
-    """The predictions, and the encoded rows."""
+class Predictions(NamedTuple):
+    values: Floats
+    rows_outside: int  # beyond a training range, or with a new level
+    outside_by_predictor: dict[str, int]
+
+
+def predict(tree: Tree, data: Any, rates: bool = False, exposure: Any = None) -> Predictions:
     scale = None
     if tree.roles.exposure is not None or exposure is not None:
         data = table_for(tree, data)
         scale = exposure_of(tree, data, rates, exposure)
-    x = encode(data, tree.predictors)
-    leaf_of_row = find_leaves(tree.splits, x)
+    # Routing watches finite bounds, so infinity needs no pass of its own.
+    x = encode(data, tree.predictors, allow_infinity=True)
+    watch = Watch(*tree.finite_bounds, np.zeros(len(x), bool))
+    leaf_of_row = find_leaves(tree.splits, x, watch=watch)
+    rows_outside, by_predictor = _count_outside(tree, data, x, watch)
     tree.require_values(leaf_of_row)
     values = tree.values_at(x, leaf_of_row)
-    return values if scale is None else values * scale, x
+    return Predictions(values if scale is None else values * scale, rows_outside, by_predictor)
 
 
-def rows_outside(tree: Tree, x: Floats) -> tuple[int, dict[str, int]]:
-    """How many rows lie beyond a range or have a new level, in all and by predictor."""
-    if tree.ranges is None:
+def _count_outside(tree: Tree, data: Any, x: Floats, watch: Watch) -> tuple[int, dict[str, int]]:
+    unseen = {
+        j: codes
+        for j, codes in enumerate(tree.ranges.unseen_levels if tree.ranges else ())
+        if codes
+    }
+    for j, codes in unseen.items():
+        watch.rows[np.isin(x[:, j], codes)] = True
+    rows = watch.rows.nonzero()[0]
+    if not len(rows):
         return 0, {}
-    low, high, _ = column_extremes(x)
-    suspects = (low < tree.ranges.low) | (high > tree.ranges.high)
-    outside, counts = np.zeros(len(x), bool), {}
-    for j, unseen in enumerate(tree.ranges.unseen_levels):
-        if suspects[j] or unseen:
-            values = x[:, j]
-            beyond = (values < tree.ranges.low[j]) | (values > tree.ranges.high[j])
-            if unseen:
-                beyond |= np.isin(values, unseen)
-            if count := int(beyond.sum()):
-                counts[tree.predictors[j].name] = count
-                outside |= beyond
-    return int(outside.sum()), counts
+    suspects = x[rows]
+    if np.isinf(suspects).any():
+        encode(data, tree.predictors)  # raises the error that names the cell
+    outside = (suspects < watch.low) | (suspects > watch.high)
+    for j, codes in unseen.items():
+        outside[:, j] |= np.isin(suspects[:, j], codes)
+    counts = zip(tree.predictors, outside.sum(axis=0).tolist(), strict=True)
+    return len(rows), {predictor.name: count for predictor, count in counts if count}

@@ -19,10 +19,14 @@ from plainleaf.numbers import counted, exact
 
 
 def encode(
-    data: Any, predictors: Sequence[Predictor], needed: Collection[int] | None = None
+    data: Any,
+    predictors: Sequence[Predictor],
+    needed: Collection[int] | None = None,
+    *,
+    allow_infinity: bool = False,
 ) -> Floats:
     """Rows by predictors. Those not in `needed` are NaN where they are absent or unreadable."""
-    if _is_encoded(data, predictors) and first_infinity(data) is None:
+    if _is_encoded(data, predictors) and (allow_infinity or first_infinity(data) is None):
         return np.asarray(data, dtype=np.float64)
     table = as_table(data, [predictor.name for predictor in predictors])
     names = _matching_names(table, predictors)
@@ -45,7 +49,8 @@ def encode(
         return np.full(len(table), np.nan)
 
     x = side_by_side(table.convert_each(encoded, range(len(names))), len(table))
-    refuse_infinity(table, [name or "" for name in names], x)
+    if not allow_infinity:
+        refuse_infinity(table, [name or "" for name in names], x)
     return x
 
 

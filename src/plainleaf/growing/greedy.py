@@ -90,7 +90,7 @@ class Grower:
             limits = self.limits._replace(max_depth=min(depth, self.limits.max_depth))
             grown = self._grow(self._rows(among, False), limits, threads)
             grown = grown.pruned(_best_first(grown.splits, grown.stats.gain, most))
-            if depth >= self.limits.max_depth or grown.splits.depth.max() < depth:
+            if depth >= self.limits.max_depth or grown.splits.height < depth:
                 return grown
             depth *= 2
 

@@ -5,6 +5,7 @@ import math
 import numpy as np
 
 from plainleaf.analysis import summary
+from plainleaf.analysis.prediction import Predictions
 from plainleaf.numbers import counted, digits_to_tell_apart, exact, percent, rounded
 from plainleaf.output.conditions import side_text
 from plainleaf.output.document import Block, Grid, Paragraph
@@ -215,8 +216,9 @@ def importance_grid(tree: Tree) -> Grid:
     return Grid(["predictor", "importance", f"fall in {tree.loss.total_name}"], rows, "lrr")
 
 
-def extrapolation_message(rows: int, total: int, by_predictor: dict[str, int]) -> str:
-    names = [f"{name} ({count:,})" for name, count in by_predictor.items()]
+def extrapolation_message(result: Predictions) -> str:
+    rows, total = result.rows_outside, len(result.values)
+    names = [f"{name} ({count:,})" for name, count in result.outside_by_predictor.items()]
     listed = ", ".join(names[:_TIES_SHOWN]) + ", ..." * (len(names) > _TIES_SHOWN)
     return (
         f"{rows:,} of {counted(total, 'row')} beyond the training range or with a new level, on"

@@ -1,24 +1,30 @@
 """How a row finds its leaf."""
 
+from typing import NamedTuple
+
 import numpy as np
 
-from plainleaf.arrays import Floats, Indices
+from plainleaf.arrays import Array, Bools, Floats, Indices
 from plainleaf.compiled import inline_kernel, kernel, kernel_matrix, runnable
 from plainleaf.threads import parts, run_all, thread_count
 from plainleaf.tree.splits import Splits, Tests
 
-_BLOCK = 256
+_BLOCK = 128
+_STEPS_BETWEEN_SWEEPS = 4  # a sweep drops the rows that have reached a leaf
 
 
 @inline_kernel
 def goes_left(tests: Tests, node: int, value: float) -> bool:
-    cut = tests.cut[node]
-    if value == value and cut == cut:
-        return bool(value <= cut)
-    if value != value:
-        return bool(tests.missing_left[node])
+    if value != value or tests.cut[node] == tests.cut[node]:
+        return _left_of_cut(tests, node, value)
     slot = level_slot(tests, node, value)
     return bool(tests.fallback_left[node] if slot < 0 else tests.level_left[slot])
+
+
+@inline_kernel
+def _left_of_cut(tests: Tests, node: int, value: float) -> bool:
+    # No `and` or `or`: a branch here would be a coin toss.
+    return bool((value <= tests.cut[node]) | ((value != value) & tests.missing_left[node]))
 
 
 @inline_kernel
@@ -40,16 +46,29 @@ def takes_fallback(splits: Splits, node: int, value: float) -> bool:
     return bool(np.isnan(splits.cut[node])) and level_slot(splits.tests, node, value) < 0
 
 
-def find_leaves(splits: Splits, x: Floats, threads: int | None = None) -> Indices:
+class Watch(NamedTuple):
+    """Bounds to check rows against while they are in cache for routing, and what was found."""
+
+    low: Floats  # by predictor
+    high: Floats
+    rows: Bools  # by row: it breaks some bound
+
+    @staticmethod
+    def nothing() -> "Watch":
+        return Watch(np.empty(0), np.empty(0), np.empty(0, bool))
+
+
+def find_leaves(
+    splits: Splits, x: Floats, threads: int | None = None, watch: Watch | None = None
+) -> Indices:
     """The node of the leaf that each row of encoded values reaches."""
-    nodes = np.zeros(len(x), np.int32)
-    if len(splits) == 1:
-        return nodes
-    descend = runnable(_descend, 2 * len(x) * len(splits).bit_length())
-    tests, matrix = splits.tests, kernel_matrix(x)
+    nodes = np.empty(len(x), np.int32)
+    descend = runnable(_descend, len(x) * (3 * len(splits).bit_length() + x.shape[1] / 2))
+    shape = (splits.tests, splits.height, splits.tests_levels)
+    fixed = (*shape, kernel_matrix(x), watch or Watch.nothing(), nodes)
 
     def route(rows: slice) -> None:
-        descend(tests, matrix, rows.start, rows.stop, nodes, np.empty(_BLOCK, np.int32))
+        descend(*fixed, rows.start, rows.stop, np.empty((2, _BLOCK), np.uint32))
 
     threads = thread_count(10 * len(x), threads)
     run_all(route, parts(len(x), threads), threads)
@@ -58,22 +77,58 @@ def find_leaves(splits: Splits, x: Floats, threads: int | None = None) -> Indice
 
 @kernel
 def _descend(
-    tests: Tests, x: Floats, first: int, stop: int, nodes: Indices, moving: Indices
+    tests: Tests,
+    height: int,
+    has_levels: bool,
+    x: Floats,
+    watch: Watch,
+    nodes: Indices,
+    first: int,
+    stop: int,
+    spare: Array,
 ) -> None:
-    """Advance a block of rows a level at a time: their steps overlap, and none is a branch."""
+    """Advance a block of rows a level at a time, so that their steps overlap in the processor.
+
+    Indices are unsigned, which spares Numba's test for counting from the end.
+    """
+    row_at, node_at = spare[0], spare[1]
     for start in range(first, stop, _BLOCK):
-        count = min(_BLOCK, stop - start)
+        count, steps_left = min(_BLOCK, stop - start), height
+        _check_bounds(x, watch, start, start + count)
         for slot in range(count):
-            moving[slot] = start + slot
+            row_at[slot], node_at[slot] = start + slot, 0
         while count:
-            still_moving = 0
+            for _ in range(min(steps_left, _STEPS_BETWEEN_SWEEPS)):
+                if has_levels:  # tested out here, so that the compiler makes two loops
+                    _step(tests, x, row_at, node_at[:count], True)
+                else:
+                    _step(tests, x, row_at, node_at[:count], False)
+            steps_left -= _STEPS_BETWEEN_SWEEPS
+            moving = 0
             for slot in range(count):
-                row = np.uint32(moving[slot])  # unsigned, so that Numba does not test for x[-1]
-                node = np.uint32(nodes[row])
-                left = goes_left(tests, int(node), x[row, np.uint32(tests.predictor[node])])
-                right = tests.right[node]
-                child = np.uint32(right + int(left) * (int(node) + 1 - right))
-                nodes[row] = child
-                moving[np.uint32(still_moving)] = row
-                still_moving += int(tests.predictor[child] >= 0)
-            count = still_moving
+                row, node = row_at[slot], node_at[slot]
+                nodes[row] = node
+                if steps_left > 0:
+                    row_at[np.uint32(moving)], node_at[np.uint32(moving)] = row, node
+                    moving += int(tests.predictor[node] >= 0)
+            count = moving
+
+
+@inline_kernel
+def _step(tests: Tests, x: Floats, row_at: Array, node_at: Array, has_levels: bool) -> None:
+    for slot in range(len(node_at)):
+        node = node_at[slot]
+        value = x[row_at[slot], tests.column[node]]
+        left = goes_left(tests, node, value) if has_levels else _left_of_cut(tests, node, value)
+        node_at[slot] = tests.children[np.uint32(2 * node + left)]
+
+
+@inline_kernel
+def _check_bounds(x: Floats, watch: Watch, start: int, end: int) -> None:
+    for column in range(len(watch.low)):
+        values, low, high = x[start:end, column], watch.low[column], watch.high[column]
+        breaks = 0
+        for index in range(len(values)):
+            breaks += int((values[index] < low) | (values[index] > high))
+        for index in range(len(values) if breaks else 0):
+            watch.rows[start + index] |= (values[index] < low) | (values[index] > high)

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from plainleaf.arrays import Bools, Floats, Indices
+from plainleaf.arrays import Array, Bools, Floats, Indices
 from plainleaf.compiled import kernel, runnable
 from plainleaf.tree.losses import TIE_TOLERANCE
 
@@ -17,13 +17,15 @@ LEAF = -1
 class Tests(NamedTuple):
     """What each node asks, in a form that kernels accept."""
 
-    predictor: Indices  # LEAF at a leaf
-    right: Indices  # the left child is the next node; a leaf points to itself
-    cut: Floats  # x <= cut goes left; inf splits on missingness; NaN splits on levels; -inf: leaf
+    column: Array  # the predictor, but 0 at a leaf
+    children: Array  # at 2 * node, the right child, then the left; a leaf is its own child
+    predictor: Indices
+    right: Indices
+    cut: Floats
     missing_left: Bools
-    fallback_left: Bools  # the heavier child: takes whatever the node never saw
-    level_start: Indices  # a node's levels are level_code[level_start[node]:level_start[node + 1]]
-    level_code: Indices  # ascending within a node
+    fallback_left: Bools
+    level_start: Indices
+    level_code: Indices
     level_left: Bools
 
 
@@ -40,15 +42,15 @@ class Split:
 
 @dataclass(frozen=True, eq=False)
 class Splits:
-    """The fields of `Tests`, less `right` (which the order implies), plus `missing_seen`."""
+    """A node's left child is the next node. The order implies the rest of the shape."""
 
-    predictor: Indices
-    cut: Floats
+    predictor: Indices  # LEAF at a leaf
+    cut: Floats  # x <= cut goes left; inf splits on missingness; NaN splits on levels; -inf: leaf
     missing_left: Bools
     missing_seen: Bools  # False: training had no missing value here, so it takes the fallback
-    fallback_left: Bools
-    level_start: Indices
-    level_code: Indices
+    fallback_left: Bools  # the heavier child: takes whatever the node never saw
+    level_start: Indices  # a node's levels are level_code[level_start[node]:level_start[node + 1]]
+    level_code: Indices  # ascending within a node
     level_left: Bools
 
     @staticmethod
@@ -109,6 +111,7 @@ class Splits:
 
     @property
     def right(self) -> Indices:
+        """A leaf points to itself."""
         return np.asarray(self._links[0])
 
     @property
@@ -126,13 +129,24 @@ class Splits:
         return np.asarray(self._links[3])
 
     @cached_property
+    def height(self) -> int:
+        return int(self.depth.max())
+
+    @cached_property
     def used(self) -> frozenset[int]:
         """The predictors that some node tests."""
         return frozenset(np.flatnonzero(np.bincount(self.predictor + 1)[1:]).tolist())
 
     @cached_property
     def tests(self) -> Tests:
-        return Tests(*(getattr(self, name) for name in Tests._fields))
+        children = np.empty(2 * len(self), np.uint32)
+        children[::2], children[1::2] = self.right, np.arange(len(self)) + ~self.is_leaf
+        column = np.maximum(self.predictor, 0).astype(np.uint32)
+        return Tests(column, children, *(getattr(self, name) for name in Tests._fields[2:]))
+
+    @cached_property
+    def tests_levels(self) -> bool:
+        return bool(np.isnan(self.cut).any())
 
     def path_to(self, node: int) -> list[int]:
         """The nodes from the root down to `node`."""

@@ -84,6 +84,17 @@ class Tree:
         """The predictors that can change a prediction."""
         return self.splits.used | (self.equations.used if self.equations else frozenset())
 
+    @cached_property
+    def finite_bounds(self) -> tuple[Floats, Floats]:
+        """Each predictor's training range. Where it is not known: any number, or a named level."""
+        most = np.finfo(float).max
+        low = np.array(
+            [0 if predictor.has_levels else -most for predictor in self.predictors], float
+        )
+        if self.ranges is None:
+            return low, np.full(len(low), most)
+        return np.fmax(self.ranges.low, low), np.fmin(self.ranges.high, most)
+
     def values_at(self, x: Floats, leaf_of_row: Indices) -> Floats:
         """Predictions (rates, with exposure) for routed rows. NaN where a leaf has no value."""
         if self.equations:
