@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from plainleaf.analysis.products import WIDE, block_rows, cross_products
 from plainleaf.arrays import Floats, Indices
 from plainleaf.compiled import kernel, kernel_matrix, runnable
 from plainleaf.data.dataset import Dataset
@@ -16,11 +17,8 @@ from plainleaf.threads import parts, run_all, thread_count
 from plainleaf.tree.line import MISSING, VALUE
 from plainleaf.tree.ranges import Ranges
 
-BLOCK_ROWS = 2000  # in cache for tens of columns, and long enough for BLAS at hundreds
 _TILE_ROWS = 64
 _MOST_PARTS = 8
-# Past this many columns BLAS shares one product among threads, and ours would only contend.
-_WIDE = 64
 # A mean this many variances from the provisional centre costs three digits, so it is redone.
 _FAR_OFF_CENTRE = 1e3
 
@@ -80,7 +78,7 @@ class Design:
         """The weighted cross-products of the terms and, last, the residual; and `working`'s sum."""
         x, dense = self.data.x, len(self.numbers.predictor) + 2
         # The parts depend on the data alone, so that the sums do not depend on the threads.
-        count = 1 if dense > _WIDE else min(_MOST_PARTS, 1 + x.size // 500_000)
+        count = 1 if dense > WIDE else min(_MOST_PARTS, 1 + x.size // 500_000)
         sums = run_all(
             lambda rows: self._sums(rows, working, coefficients),
             parts(len(x), count),
@@ -97,12 +95,13 @@ class Design:
     def _sums(
         self, part: slice, working: Working, coefficients: Floats | None
     ) -> tuple[Floats, float]:
-        dense, most = len(self.numbers.predictor) + 2, min(BLOCK_ROWS, part.stop - part.start)
+        dense = len(self.numbers.predictor) + 2
+        most = min(block_rows(dense), part.stop - part.start)
         gram, total = np.zeros((dense + len(self.indicators),) * 2), 0.0
         space, x = np.empty(dense * most), kernel_matrix(self.data.x)
         ends, active = np.zeros(most + 1, np.int32), np.empty(most * len(self.coded), np.int32)
-        for first in range(part.start, part.stop, BLOCK_ROWS):
-            count = min(BLOCK_ROWS, part.stop - first)
+        for first in range(part.start, part.stop, most):
+            count = min(most, part.stop - first)
             block = space[: dense * count].reshape(dense, count)
             block[0] = 1
             self.numbers.write(x, first, block[1:-1])
@@ -117,7 +116,7 @@ class Design:
             weights, block[-1], subtotal = working(slice(first, first + count), fitted)
             if weights is not None:
                 block *= np.sqrt(weights)
-            gram[:dense, :dense] += block @ block.T
+            gram[:dense, :dense] += cross_products(block)
             if len(self.indicators):
                 steps = int(ends[count]) * (dense + len(self.coded))
                 runnable(_add_indicators, steps)(ends, active, block, gram)

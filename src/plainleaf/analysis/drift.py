@@ -9,6 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from plainleaf.analysis.intervals import are_whole
 from plainleaf.analysis.support import judge
 from plainleaf.arrays import Array, Bools, Floats, Indices
 from plainleaf.data.dataset import Dataset
@@ -53,9 +54,9 @@ def measure_drift(tree: Tree, data: Dataset) -> Drift:
         return np.append(by_leaf, by_leaf.sum())
 
     n, total_weight = totals(None), totals(weight)
-    actual, due = totals(weight * data.y), totals(weight * expected)
     outside = totals(weight * judge(tree, data.x, leaf_of_row).is_alarm)
     with np.errstate(all="ignore"):  # a leaf without rows is NaN throughout
+        actual, due = totals(weight * data.y), totals(weight * expected)
         # In units of the typical error, so that no square overflows or vanishes.
         size = np.abs(data.y - expected).max() or 1.0 if tree.loss.is_squared else 1.0
         excess = totals(weight * (data.y - expected)) / total_weight
@@ -95,23 +96,21 @@ def _dispersion(
 ) -> tuple[Floats, Floats]:
     """Pearson's, about each leaf's new mean so that drift does not inflate it; and its freedom."""
     power, weight = tree.loss.power, data.weight_or_ones
-    squares = np.bincount(group, weight * np.square(scatter), len(mean)) / mean**power
-    freedom = np.maximum(np.bincount(group, minlength=len(mean)) - 1, 0) * (squares == squares)
-    squares = np.nan_to_num(squares)
+    unit = mean**power  # a leaf of nothing but zeros says nothing about the dispersion
+    squares = np.where(
+        unit > 0, np.bincount(group, weight * np.square(scatter), len(mean)) / unit, 0
+    )
+    freedom = np.maximum(np.bincount(group, minlength=len(mean)) - 1, 0) * (unit > 0)
     pooled, borrowed = squares.sum() / freedom.sum(), min(_POOLED_ROWS, freedom.sum())
     noise = (squares + borrowed * pooled) / (freedom + borrowed)
     # The variance of a total is the sum of its leaves' variances.
     leaf_weight = np.bincount(group, weight, len(mean))
     overall = (leaf_weight @ np.nan_to_num(mean)) / leaf_weight.sum()
-    variance = np.nansum(noise * leaf_weight * mean**power) / leaf_weight.sum()
+    variance = np.nansum(noise * leaf_weight * unit) / leaf_weight.sum()
     noise = np.append(noise, variance / overall**power)
     freedom = np.append(np.minimum(freedom + borrowed, freedom.sum()), freedom.sum())
     totals = data.y * (1 if data.exposure is None else data.exposure)
-    if (
-        power == 1
-        and not tree.roles.weights
-        and np.allclose(totals, totals.round(), rtol=1e-12, atol=0)
-    ):
+    if power == 1 and not tree.roles.weights and are_whole(totals):
         # Counts vary at least as much as Poisson's do, and that much is known without an estimate.
         return np.fmax(noise, 1), np.where(noise > 1, freedom, np.inf)
     return noise, freedom

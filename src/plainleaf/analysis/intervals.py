@@ -19,6 +19,8 @@ _BAND_ROWS = 300
 _MOST_BANDS = 20
 _EXPOSURE_REACH = 2  # how far past the training exposures an interval is still given
 _SMALL_COUNT = 20  # above this mean, counts are as good as continuous
+_CAP_DEVIATIONS = 4
+_CAPPING_ROUNDS = 3
 _LONGEST_SUM = 200  # above this mean, a count's quantile is approximated
 
 
@@ -83,22 +85,34 @@ def interval_bounds(
     return lower, upper
 
 
+def are_whole(totals: Floats) -> bool:
+    """But for the rounding of rate times exposure."""
+    return bool(np.allclose(totals, totals.round(), rtol=1e-12, atol=0))
+
+
 def _are_counts(tree: Tree, data: Dataset, totals: Floats, expected: Floats) -> bool:
     """Whole numbers that scatter at least about as much as Poisson counts do."""
-    if tree.loss.power != 1 or not np.allclose(totals, totals.round(), rtol=1e-12, atol=0):
+    if tree.loss.power != 1 or not are_whole(totals):
         return False
     is_coarse = data.exposure is not None or totals.mean() < _SMALL_COUNT
     return bool(is_coarse and 2 * np.square(totals - expected).sum() > expected.sum())
 
 
 def _overdispersion(nodes: int, leaf_of_row: Indices, totals: Floats, expected: Floats) -> Floats:
-    """By node, the variance beyond Poisson's, over the squared mean."""
-    excess = np.bincount(leaf_of_row, np.square(totals - expected) - totals, nodes)
+    """By node, the variance beyond Poisson's, over the squared mean.
+
+    A row that its fold's tree sent across a cut can be wildly off, and would widen the interval
+    of all the others. So errors are capped by what the estimate so far allows.
+    """
     squares = np.bincount(leaf_of_row, np.square(expected), nodes)
-    rows = np.bincount(leaf_of_row, minlength=nodes)
-    own = np.divide(excess, squares, out=np.zeros(nodes), where=squares > 0)
-    pooled = excess.sum() / (squares.sum() or 1)
-    noise: Floats = np.fmax((rows * own + _POOLED_ROWS * pooled) / (rows + _POOLED_ROWS), 0)
+    rows, errors = np.bincount(leaf_of_row, minlength=nodes), np.abs(totals - expected)
+    for _ in range(_CAPPING_ROUNDS):
+        excess = np.bincount(leaf_of_row, np.square(errors) - expected, nodes)
+        own = np.divide(excess, squares, out=np.zeros(nodes), where=squares > 0)
+        pooled = excess.sum() / (squares.sum() or 1)
+        noise: Floats = np.fmax((rows * own + _POOLED_ROWS * pooled) / (rows + _POOLED_ROWS), 0)
+        deviation = np.sqrt(expected * (1 + noise[leaf_of_row] * expected))
+        errors = np.minimum(errors, _CAP_DEVIATIONS * (deviation + 1))
     return noise
 
 

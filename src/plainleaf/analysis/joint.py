@@ -5,7 +5,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from plainleaf.analysis.design import BLOCK_ROWS, Moments, Scaling
+from plainleaf.analysis.design import Moments, Scaling
+from plainleaf.analysis.products import WIDE, block_rows, transformed
 from plainleaf.analysis.regression import correlations_of, whitener
 from plainleaf.arrays import Floats, Indices, Ints
 from plainleaf.data.dataset import Dataset
@@ -47,9 +48,14 @@ def measure_joint(moments: Moments, columns: list[int], sample: Floats) -> Joint
     scale = inverse_length * math.sqrt(gram[0, 0]) * numbers.scale[own]
     rows, root = len(moments.design.data), whitener(correlations, _RIDGE / 100)
     joint = Joint(numbers.predictor[own], moments.means[own], scale, root, rows, 0.0, 0.0)
-    leverage = leverages(joint, sample)
-    rank = math.ceil(PERCENTILE * (len(leverage) - 1))
-    limit = float(np.partition(leverage, rank)[rank]) * _MARGIN
+    leverage = _upper_bounds(joint, sample)
+    if np.isnan(sample.min()):
+        # Only the highest matter, so the rest are made exact only if the highest fall among them.
+        cutoff = np.quantile(leverage, 0.9)
+        _make_exact(joint, sample, leverage, cutoff)
+        if _percentile(leverage) < cutoff * (1 + _percentile(leverage)):
+            _make_exact(joint, sample, leverage, 0)
+    limit = _percentile(leverage) * _MARGIN
     # Had a training row been new, its leverage would have been h / (1 - h).
     chance = np.count_nonzero(leverage > limit / (1 + limit)) / len(leverage)
     is_sound = math.isfinite(limit + scale.max() + joint.centre.sum())
@@ -57,36 +63,51 @@ def measure_joint(moments: Moments, columns: list[int], sample: Floats) -> Joint
 
 
 def leverages(joint: Joint, x: Floats) -> Floats:
-    """Each encoded row's leverage on the values it has. Below `joint.limit`, a row with missing
-    values gets an upper bound, which is cheaper."""
-    out, scaling = np.empty(len(x)), _scaling(joint, 0.0)
+    """Each row's leverage on the values it has; or an upper bound, if that is within the limit."""
+    leverage = _upper_bounds(joint, x)
+    _make_exact(joint, x, leverage, joint.limit)
+    return leverage
+
+
+def _percentile(leverage: Floats) -> float:
+    """A training row's own leverage, so that no more than 1% of them are above it."""
+    rank = math.ceil(PERCENTILE * (len(leverage) - 1))
+    return float(np.partition(leverage, rank)[rank])
+
+
+def _upper_bounds(joint: Joint, x: Floats) -> Floats:
+    """Leverages with missing values at their means. They are exact where none is missing."""
+    out, scaling, width = np.empty(len(x)), _scaling(joint, 0.0), len(joint.predictor)
+    step = block_rows(width)
 
     def measure(part: slice) -> None:
-        space = np.empty(len(joint.predictor) * min(BLOCK_ROWS, len(x)))
-        for first in range(part.start, part.stop, BLOCK_ROWS):
-            stop = min(first + BLOCK_ROWS, part.stop)
-            block = space[: len(joint.predictor) * (stop - first)].reshape(-1, stop - first)
+        space = np.empty(width * min(step, len(x)))
+        for first in range(part.start, part.stop, step):
+            stop = min(first + step, part.stop)
+            block = space[: width * (stop - first)].reshape(-1, stop - first)
             scaling.write(x, first, block)
             out[first:stop] = _leverage(joint, block)
 
-    threads = thread_count(x.size) if len(joint.predictor) < 32 else 1  # or BLAS has its own
+    threads = thread_count(x.size) if width <= WIDE else 1
     run_all(measure, parts(len(x), threads), threads)
-    far = np.flatnonzero(out > joint.limit)
-    for rows in _pieces(far, x.shape[1]):
-        piece = x if len(rows) == len(x) else x[rows]
-        if np.isnan(piece.min()):
-            out[rows] = _leverage(joint, _completed(joint, piece))
     return out
 
 
+def _make_exact(joint: Joint, x: Floats, leverage: Floats, above: float) -> None:
+    for rows in _pieces(np.flatnonzero(leverage > above), x.shape[1]):
+        piece = x[rows]
+        if np.isnan(piece.min()):
+            leverage[rows] = _leverage(joint, _completed(joint, piece))
+
+
 def most_unusual(joint: Joint, x: Floats) -> Indices:
-    """For each row, the value least to be expected given the rest, and the one most at odds with it."""
+    """By row: the value least to be expected given the rest, and the one most at odds with it."""
     precision = joint.whitener.T @ joint.whitener
     out = np.empty((len(x), 2), np.int32)
     for rows in _pieces(np.arange(len(x)), x.shape[1]):
         z, each = _completed(joint, x[rows]).T, np.arange(len(rows))
         is_missing = np.isnan(x[rows][:, joint.predictor])
-        surprise = z @ precision / np.sqrt(precision.diagonal())
+        surprise = transformed(precision, z.T).T / np.sqrt(precision.diagonal())
         first = np.where(is_missing, -1, np.abs(surprise).round(6)).argmax(axis=1)
         pull = precision[first] * z * np.sign(surprise[each, first])[:, None]
         pull[is_missing] = pull[each, first] = -np.inf
@@ -101,7 +122,7 @@ def _scaling(joint: Joint, fill: float) -> Scaling:
 
 def _leverage(joint: Joint, z: Floats) -> Floats:
     with np.errstate(all="ignore"):  # a row that overflows is beyond a range anyway
-        white = joint.whitener @ z
+        white = transformed(joint.whitener, z)
         leverage: Floats = (1 + np.einsum("ij,ij->j", white, white)) / joint.rows
     return leverage
 
@@ -127,7 +148,7 @@ def _completed(joint: Joint, x: Floats) -> Floats:
     precision = joint.whitener.T @ joint.whitener
     precision[np.diag_indices(len(z))] *= 1 + 1e-15
     with np.errstate(all="ignore"):
-        pull = precision @ z
+        pull = transformed(precision, z)
         for count in np.flatnonzero(np.bincount(counts)[1:]) + 1:
             for rows in _pieces(np.flatnonzero(counts == count), int(count * count)):
                 gaps = np.nonzero(is_missing[:, rows].T)[1].reshape(-1, count)

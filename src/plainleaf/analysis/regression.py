@@ -110,6 +110,7 @@ def _newton(moments: Moments, first: Solution, power: float) -> Solution | None:
     trial[0] += design.y_centre / mean - 1
     weight = np.array([first.weight])
     highest = _likelihood(power, weight, weight, weight, np.zeros(1))
+    last_gain = np.inf
     for _ in range(_MOST_PASSES):
         gram, likelihood = design.gram(partial(_working, design, mean, power, True), trial)
         if not (likelihood >= highest - 1e-11 * abs(highest) and np.isfinite(gram).all()):
@@ -118,13 +119,18 @@ def _newton(moments: Moments, first: Solution, power: float) -> Solution | None:
         best, highest = trial, likelihood
         solution = _step(gram, best, first.kept)
         trial = solution.coefficients
-        noise = solution.unexplained / len(design.data) + 1e-6 * first.weight
-        if solution.explained <= _SETTLED * min(noise, first.weight):
+        noise = min(solution.unexplained / len(design.data), first.weight)
+        negligible = _SETTLED * noise + 1e-13 * first.weight
+        if solution.explained <= negligible:
             if power == 1:
                 return solution
             # Standard errors come from the expected information, which is Poisson's observed one.
             gram, _ = design.gram(partial(_working, design, mean, power, False), trial)
             return _step(gram, trial, first.kept)
+        # A rate that tends to zero falls by a factor of e a step, so take several at once.
+        if 0.35 < solution.explained / last_gain < 0.38 and solution.explained > 1e4 * negligible:
+            trial = best + 8 * (trial - best)
+        last_gain = solution.explained
     return None
 
 

@@ -134,10 +134,11 @@ def _worked_blocks(
         rounded(working[key], _DIGITS) for key in ("mean_x", "mean_y", "sxy", "sxx", "slope")
     )
     times = factor(working["slope"]), factor(working["mean_x"])
-    w, a = "w " * bool(tree.roles.weights or tree.roles.exposure), rounded(intercept, _DIGITS)
-    meaning = f"Worked, with x for {name} and y for {written_name(tree.roles.target)}"
+    w, a = "w " * bool(tree.roles.weights), rounded(intercept, _DIGITS)
+    names = {"x": name, "y": written_name(tree.roles.target)} | ({"w": "the weight"} if w else {})
+    meanings = in_words([f"{letter} for {own}" for letter, own in names.items() if letter != own])
     return [
-        Paragraph(meaning + (", and w for the weight:" if w else ":")),
+        Paragraph(f"Worked, with {meanings}:" if meanings else "Worked:"),
         Formula(
             f"mean x = {mean_x}, mean y = {mean_y}\n"
             f"Sxy = sum of {w}(x - mean x)(y - mean y) = {sxy}\n"
