@@ -1,34 +1,59 @@
 """Interactions in words: what a tree says, and apart from that, what the data says."""
 
 import math
+import warnings
 from typing import TYPE_CHECKING
 
+from plainleaf.analysis.interactions.findings import find_pairs
 from plainleaf.analysis.interactions.patterns import Difference, Pattern
 from plainleaf.analysis.interactions.reading import Reading, TreePair, read_tree
+from plainleaf.data.dataset import Dataset
 from plainleaf.data.tables import Table
-from plainleaf.errors import PlainleafError
+from plainleaf.errors import PlainleafError, PlainleafWarning
 from plainleaf.numbers import counted, rounded
 from plainleaf.output.conditions import level_set, rule_text, side_text
 from plainleaf.output.document import Block, Grid, Paragraph
+from plainleaf.output.interactions_found import (
+    FINDING_COLUMNS,
+    finding_records,
+    found_blocks,
+    found_notices,
+)
 from plainleaf.tree.notation import written_name
+from plainleaf.tree.options import Options
 from plainleaf.tree.regions import region_of
 from plainleaf.tree.tree import Tree
 
 if TYPE_CHECKING:
     import polars as pl
 
+_PAIR_COLUMNS = {"a": str, "b": str, "h2": float, "size": float, "description": str, "scale": str}
 _PAIRS_SHOWN = 20
 
 
 def interaction_table(tree: Tree, table: Table | None) -> "pl.DataFrame":
     """One row for each pair that is not additive. Without data, h2 and size are null."""
-    import polars as pl
-
     from plainleaf.output.frames import Frame
 
-    text, number = pl.String, pl.Float64
-    schema = {"a": text, "b": text, "h2": number, "size": number, "description": text}
-    return Frame(pair_records(tree, read_tree(tree, table)), schema | {"scale": text})
+    return Frame(pair_records(tree, read_tree(tree, table)), _PAIR_COLUMNS)
+
+
+def findings_table(data: Dataset, options: Options) -> "pl.DataFrame":
+    """One row for each pair that was tested, lowest p-value first."""
+    from plainleaf.output.frames import Frame
+
+    loss, found = options.fitted_loss, find_pairs(data, options)
+    for notice in found_notices(data, loss, found):
+        warnings.warn(notice, PlainleafWarning, stacklevel=3)
+    return Frame(finding_records(data, loss, found), FINDING_COLUMNS)
+
+
+def findings_blocks(data: Dataset, options: Options) -> list[Block]:
+    """What the data says, or why it cannot be tested. It has no heading of its own."""
+    try:
+        return found_blocks(data, options.fitted_loss, find_pairs(data, options))
+    except PlainleafError as error:
+        return [Paragraph(str(error))]
 
 
 def interaction_blocks(tree: Tree, table: Table | None) -> list[Block]:
@@ -75,7 +100,7 @@ def reading_blocks(tree: Tree, reading: Reading) -> list[Block]:
         blocks.append(Paragraph(f"{more} in model.interactions(data), or with --json."))
     caution = (
         "A tree's shape is not evidence: pruning alone makes additive data look interactive."
-        " For a test, use find_interactions, or plainleaf interactions DATA --target NAME."
+        " Only a test on the data (find_interactions) is."
     )
     return [*blocks, Paragraph(caution)]
 
@@ -125,13 +150,13 @@ def _sentence(tree: Tree, pattern: Pattern) -> str:
         left, right = (side_text(split, side, tree.predictors) for side in (True, False))
         ends = [tree.splits.end[node] - node == 3 for node in (pattern.node, pattern.other)]
         what = "the prediction" if all(ends) else "the mean prediction"
-        one, other = (step_text(step, tree.loss.is_squared) for step in pattern.steps)
+        one, other = (_step_text(step, tree.loss.is_squared) for step in pattern.steps)
         first = f"{name} has the same cut and a different step: from {left} to {right}, {what}"
         first, second = f"{first} changes by {one}", f"by {other}"
     return f"{first} where {here}{',' * (' and ' in here)} and {second} where {there}"
 
 
-def step_text(step: float, additive: bool) -> str:
+def _step_text(step: float, additive: bool) -> str:
     """A difference with its sign; on the log scale, the factor that it stands for."""
     return (
         "+" * (step > 0) + rounded(step) if additive else f"a factor of {rounded(math.exp(step))}"
