@@ -1,0 +1,99 @@
+"""plainleaf export"""
+
+from pathlib import Path
+from typing import Any
+
+import click
+from click.core import ParameterSource
+
+from plainleaf.atomic import write_text
+from plainleaf.cli import common
+from plainleaf.cli.reading import reading_options
+from plainleaf.data.files.batches import PolarsTable
+from plainleaf.data.files.writing import writer_for
+from plainleaf.errors import PlainleafError
+from plainleaf.model import Model
+from plainleaf.output.document import as_json as json_text
+from plainleaf.output.model_file import model_json
+
+_FORMS = {".sql": "sql", ".rules": "rules", ".txt": "rules", ".csv": "csv", ".json": "json"}
+
+
+@click.command()
+@click.argument("model_path", metavar="MODEL")
+@click.option(
+    "--to",
+    "form",
+    type=click.Choice(["sql", "rules", "csv", "json"]),
+    help="A scoring query, the rules, the leaf table or the model file. By default, as -o ends.",
+)
+@click.option("--output", "-o", metavar="FILE", help="Write here, not to standard output.")
+@click.option(
+    "--dialect",
+    default="duckdb",
+    show_default=True,
+    metavar="NAME",
+    help="SQL: duckdb, sqlite, postgres or spark.",
+)
+@click.option(
+    "--table",
+    default="t",
+    show_default=True,
+    metavar="NAME",
+    help="SQL: the table or view to score, such as sales.cars.",
+)
+@click.option("--prefix", default="", metavar="TEXT", help="SQL: put before the added names.")
+@click.option("--rates", is_flag=True, help="SQL: predict rates, without the exposure column.")
+@common.json_option
+@common.rules_data_options
+@reading_options
+def export(
+    model_path: str,
+    form: str | None,
+    output: str | None,
+    as_json: bool,
+    rules_data: str | None,
+    target: str | None,
+    read: common.Reader,
+    **sql_options: Any,
+) -> None:
+    """Write MODEL, a saved model or a rules file, in another form.
+
+    The query returns the table's columns, then prediction, leaf and support.
+
+    \b
+    plainleaf export model.json --to sql --dialect postgres --table sales.cars
+    plainleaf export model.json -o leaves.csv
+    """
+    form = form or _FORMS.get(Path(output or "").suffix.lower()) or ("json" if as_json else None)
+    if form is None:
+        raise PlainleafError("Say what to write: --to sql, rules, csv or json.")
+    source_of = click.get_current_context().get_parameter_source
+    for name in sql_options:
+        if form != "sql" and source_of(name) is not ParameterSource.DEFAULT:
+            raise PlainleafError(f"--{name} applies only to --to sql.")
+    common.refuse_overwrite([output], model_path, rules_data)
+    model = common.open_model(model_path, read(rules_data) if rules_data else None, target)
+    if form == "csv":
+        _write_leaves(model, output, as_json)
+    elif output:
+        write_text(output, _text(model, form, as_json, sql_options))
+    else:  # as bytes, which click passes on untouched
+        click.echo(_text(model, form, as_json, sql_options).encode(), nl=False)
+    if output:
+        click.echo(f"Wrote {output}.", err=True)
+
+
+def _write_leaves(model: Model, output: str | None, as_json: bool) -> None:
+    leaves = model.leaves()
+    with writer_for(output, as_json) as writer:
+        writer.add(PolarsTable(leaves.select("leaf")), leaves.drop("leaf"))
+        for notice in writer.finish():
+            click.echo(f"Note: {notice}", err=True)
+
+
+def _text(model: Model, form: str, as_json: bool, sql_options: dict[str, Any]) -> str:
+    if form == "json":
+        return model_json(model.tree)
+    text = model.to_sql(**sql_options) if form == "sql" else model.rules()
+    return json_text({form: text}) + "\n" if as_json else text
