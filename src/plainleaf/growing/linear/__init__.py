@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from plainleaf.arrays import Floats, Indices, Ints
+from plainleaf.arrays import Bools, Floats, Indices, Ints
 from plainleaf.data.dataset import Dataset
 from plainleaf.growing.checks import guard_notices, leak_notices
 from plainleaf.growing.crossval import size_choices
@@ -33,10 +33,10 @@ def fit_linear_leaves(
     order[ranks] = np.arange(len(data))
     design = design_of(data.take(order))
 
-    # Shrinking already guards against small leaves, so the one-standard-error rule is not the default.
-    rule = "min" if options.prune == "auto" and options.size_rule == "1se" else options.size_rule
+    rule = options.size_rule
+    rule = "evidence" if rule == "1se" and options.prune == "auto" else rule
     folds = None
-    if rule in ("min", "1se") and len(data) > 1:
+    if rule in ("evidence", "min", "1se") and len(data) > 1:
         folds = np.arange(len(data)) % options.folds if fold_of_row is None else fold_of_row[order]
     full = grow(design, np.arange(len(data)), options, cautious=folds is not None)
     pruning, splitting, held_out = _sized(design, full, options, rule, folds, threads)
@@ -66,7 +66,7 @@ def _sized(
     rule: float | str,
     fold_of_row: Ints | None,
     threads: int | None,
-) -> tuple[Pruning, np.ndarray, Floats | None]:
+) -> tuple[Pruning, Bools, Floats | None]:
     """The pruning table, the nodes that split at the chosen size, and its held-out predictions."""
     sequence, held_out = sizing.sequence_of(tree), None
     # As for any tree, errors are relative to the RSS about the mean, not about the root's equation.
@@ -79,9 +79,11 @@ def _sized(
         folds = sizing.grow_folds(design, options, sequence, fold_of_row, threads)
         error, standard_error = sizing.fold_errors(design, folds, last + 1)
         by_min, by_1se = size_choices(error, standard_error)
+        # Each split has passed a test already, so by default it goes only if it clearly does harm.
+        largest = last - size_choices(error[::-1], standard_error[::-1])[1]
         pruning = replace(
             pruning,
-            chosen=by_min if rule == "min" else by_1se,
+            chosen={"evidence": largest, "min": by_min, "1se": by_1se}[str(rule)],
             rule=str(rule),
             cv_error=error / root,
             cv_se=standard_error / root,

@@ -24,7 +24,8 @@ class Design:
 
     data: Dataset
     by_name: list[int]
-    references: list[list[int]]  # by predictor: the levels in the data that have no column
+    # By predictor: the level that has no column, if any. None where they cannot all be listed.
+    references: list[list[int] | None]
     z: Floats  # rows by columns; a missing number is 0, its mean
     y: Floats  # standardised
     w: Floats  # at most 1
@@ -80,20 +81,20 @@ def design_of(data: Dataset) -> Design:
     )
 
 
-def _levels(predictor: Predictor, values: Floats) -> tuple[list[int], list[int]]:
+def _levels(predictor: Predictor, values: Floats) -> tuple[list[int], list[int] | None]:
     """The predictor's columns, and its levels that have none. No column is constant."""
     present = values[values == values]
     missing = [MISSING] if 0 < len(present) < len(values) else []
     if not predictor.has_levels and predictor.kind is not Kind.BOOLEAN:
         varies = len(present) and present.min() < present.max()
-        return [NUMBER, *missing] if varies else missing, []
+        return [NUMBER, *missing] if varies else missing, None
     counts = np.bincount(present.astype(np.int64))
     commonest = np.argsort(-counts, kind="stable")[: np.count_nonzero(counts)].tolist()
     columns = sorted(commonest[:MOST_LEVELS]) + missing
     # Of two columns, one says it all. More are all kept, so that shrinking favours none.
     if len(columns) <= 2:
         return columns[1:], columns[:1]
-    return columns, commonest[MOST_LEVELS:]
+    return columns, [] if len(commonest) <= MOST_LEVELS else None
 
 
 def _standard(values: Floats, name: str) -> tuple[float, float]:

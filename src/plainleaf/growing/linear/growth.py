@@ -19,7 +19,7 @@ from plainleaf.tree.splits import Split, Splits
 # Where cross-validation is to choose the size, growth stops at this many leaves, and at a split
 # with less evidence than this. The evidence is free of scale, so quiet regions get their splits.
 MOST_LEAVES = 64
-_LEAST_EVIDENCE = 0.0
+_LEAST_EVIDENCE = 4.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,9 +38,15 @@ class _Node:
     children: list["_Node"] = field(default_factory=list)
 
 
+def smallest_leaf(options: Options, rows: int) -> int:
+    """An equation needs more rows than a mean does, so "auto" rises with their square root."""
+    least = options.smallest_leaf(rows)
+    return max(least, int(0.6 * math.sqrt(rows))) if options.min_leaf == "auto" else least
+
+
 def grow(design: Design, rows: Ints, options: Options, cautious: bool) -> LinearTree:
     """A tree on these rows, which must be in rising order."""
-    reach, min_leaf = measure_reach(design, rows), options.smallest_leaf(len(design.y))
+    reach, min_leaf = measure_reach(design, rows), smallest_leaf(options, len(rows))
     most_leaves = options.max_leaves or (MOST_LEAVES if cautious else math.inf)
     deepest = math.inf if options.max_depth is None else options.max_depth
     waiting: list[tuple[float, int, _Node, Split, list[_Node]]] = []

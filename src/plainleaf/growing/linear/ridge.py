@@ -15,6 +15,8 @@ from plainleaf.growing.linear.design import Design
 
 # In rows' worth of belief in the parent's slopes. The weakest are for data without noise.
 _STRENGTHS = np.array([1e-7, 1e-3, 0.3, 1, 3, 10, 30, 100, 300])[:, None]
+# A child is expected to resemble its parent, so a weak strength must earn this much evidence.
+_DOUBTS = np.array([30, 25, 6, 2.5, 0.7, 0, 0, 0, 0])
 _INDICATOR_VARIANCE = 0.25
 # Effects tend to scale together, so most of the freedom goes to the slopes that are already large.
 _BY_SIZE = 0.8
@@ -68,7 +70,8 @@ def fit_groups(
     paths = [_Path(design, group, parent, freedom, unit) for group in groups]
     before = max(sum(path.before for path in paths), 1e-300)
     remaining = np.maximum(sum(path.remaining for path in paths) / before, 1e-14)
-    evidence = -(rows - 1) * np.log(remaining) - sum(path.cost for path in paths)
+    evidence = -(rows - len(groups)) * np.log(remaining) - sum(path.cost for path in paths)
+    evidence -= _DOUBTS if parent else 0
     belief = np.exp((evidence - evidence.max()) / 2)
     belief /= belief.sum()
     return [path.fit(design, belief, reach) for path in paths], float(belief @ evidence)

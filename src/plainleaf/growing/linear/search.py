@@ -23,7 +23,10 @@ _SAMPLE = 1024
 _COARSE_CUTS = 12
 _FINE_CUTS = 24
 _COLUMNS = 12  # how many slopes may change, while searching
-_STRENGTH = 10.0
+_STRENGTH = 15.0
+_OUTLYING = (
+    2.5  # residuals are held to this many deviations, so that no outlier picks the predictor
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,7 +55,8 @@ def best_split(
     sample = min(len(rows), _SAMPLE)
     least = max(min_leaf * sample // len(rows), 1)
     values = np.array([key.of(x[:sample, key.predictor]) for key in keys]).reshape(-1, sample)
-    scores = _coarse_scores(values, table[:sample], least)
+    tamed = np.column_stack([table[:sample, :-1], table[:sample, -1].clip(-_OUTLYING, _OUTLYING)])
+    scores = _coarse_scores(values, tamed, least)
     scores -= [key.chance * sample / len(rows) for key in keys]
     while len(keys) and (sample < len(rows) or scores.max() > -math.inf):
         position = _first_best(scores)

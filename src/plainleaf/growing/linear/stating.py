@@ -34,7 +34,7 @@ def equation_of(design: Design, fit: Fit, region: Region, x: Floats) -> Equation
             slope, by_code, shift = _number_term(design, fit, columns, x[:, j], j in region, slack)
             slopes += [slope] if slope.slope and not allowed.only_missing else []
         else:
-            by_code, shift = _level_amounts(design, fit, columns), 0.0
+            by_code, shift = _level_amounts(design, fit, columns)
         intercept += shift
         offsets.append(_offsets(j, by_code, allowed, slack))
     offsets = [term for term in offsets if term.levels or term.missing]
@@ -81,18 +81,22 @@ def _number_term(
     return Slope(j, slope, centre, low, high, unit), by_code, shift
 
 
-def _level_amounts(design: Design, fit: Fit, columns: Ints) -> dict[int, float]:
-    """Amounts about the leaf's average, which is then what a new level gets."""
-    amounts = fit.kept[columns] * design.y_scale
-    average = amounts @ fit.centre[columns]
-    by_code = dict(zip(design.level[columns].tolist(), (amounts - average).tolist(), strict=True))
-    return dict.fromkeys(design.references[design.predictor[columns[0]]], -average) | by_code
+def _level_amounts(design: Design, fit: Fit, columns: Ints) -> tuple[dict[int, float], float]:
+    """Each level's amount, and what is added to the intercept."""
+    codes, amounts = design.level[columns].tolist(), fit.kept[columns] * design.y_scale
+    average = float(amounts @ fit.centre[columns])
+    references = design.references[design.predictor[columns[0]]]
+    if references is None:
+        return dict(zip(codes, amounts.tolist(), strict=True)), -average
+    # Taken about the leaf's average, which is then what a new level gets.
+    centred = dict(zip(codes, (amounts - average).tolist(), strict=True))
+    return dict.fromkeys(references, -average) | centred, 0.0
 
 
 def _offsets(j: int, by_code: dict[int, float], allowed: Constraint, slack: float) -> Offsets:
     """Levels that cannot reach the leaf are not listed."""
-    missing = _short(by_code.pop(MISSING, 0.0), slack) if allowed.missing else 0.0
-    codes = np.array(sorted(by_code.keys() - {MISSING}), int)
+    missing = _short(by_code.pop(MISSING, 0.0) * allowed.missing, slack)
+    codes = np.array(sorted(by_code), int)
     amounts = {c: _short(by_code[c], slack) for c in codes[allowed.admits(codes * 1.0)].tolist()}
     amounts = {code: amount for code, amount in amounts.items() if amount}
     return Offsets(j, tuple(amounts), tuple(amounts.values()), missing)
