@@ -1,0 +1,34 @@
+"""plainleaf compare"""
+
+from typing import Any
+
+import click
+
+from plainleaf import api
+from plainleaf.cli import common
+from plainleaf.cli.reading import reading_options
+
+
+@click.command()
+@click.argument("data")
+@click.option("--target", "-t", required=True, metavar="NAME", help="The column to predict.")
+@common.json_option
+@common.markdown_option
+@common.column_options
+@common.loss_options
+@click.option("--folds", default=10, show_default=True, help="Folds of cross-validation.")
+@common.seed_option
+@reading_options
+def compare(data: str, as_json: bool, markdown: bool, read: common.Reader, **options: Any) -> None:
+    """Score a tree, a line and linear leaves on DATA: inside it, and at its edges.
+
+    Inside, by cross-validation. At the edges, by holding out the top fifth and then the bottom
+    fifth of each important predictor. Neither proves what lies beyond the data.
+
+    \b
+    plainleaf compare cars.csv --target mpg
+    plainleaf compare policies.csv --target claims --exposure years --loss poisson
+    """
+    table = read(data)
+    columns = common.column_arguments(table, options)
+    common.emit(api.compare(table, **columns, **options), as_json, markdown)
