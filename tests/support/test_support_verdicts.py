@@ -279,3 +279,12 @@ def test_damaged_evidence_is_refused(tmp_path, record, field, value):
     path.write_text(json.dumps(saved))
     with pytest.raises(plainleaf.PlainleafError, match="damaged"):
         plainleaf.load(path)
+
+
+def test_a_linear_leaf_levels_off_where_the_reason_says():
+    x = np.linspace(0, 10, 200)
+    model = plainleaf.fit({"x": x, "y": 3 * x + np.sin(x * x * 9)}, "y", leaves="linear")
+    reason = verdict(model, x=11)["reason"]
+    limit = float(reason.partition("keeps its slope as far as ")[2].partition(",")[0])
+    before, at, after = model.predict({"x": [limit - 0.1, limit, limit + 50]})
+    assert before < at == after

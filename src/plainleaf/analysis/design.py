@@ -178,7 +178,8 @@ def _filled_with_means(design: Design) -> Moments:
 
 def _design(data: Dataset, ranges: Ranges, columns: Sequence[int], threads: int | None) -> Design:
     varies, missing = (ranges.low < ranges.high).tolist(), ranges.missing.tolist()
-    numeric, indicators, references, coded, slots = [], [], [], [], list[int]()
+    numeric, references, coded = [], [], []
+    indicators, slots = list[tuple[int, int]](), list[int]()
     for j in columns:
         predictor, unseen = data.predictors[j], set(ranges.unseen_levels[j])
         if varies[j] and not predictor.has_levels:

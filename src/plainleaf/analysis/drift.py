@@ -58,18 +58,17 @@ def measure_drift(tree: Tree, data: Dataset) -> Drift:
     with np.errstate(all="ignore"):  # a leaf without rows is NaN throughout
         actual, due = totals(weight * data.y), totals(weight * expected)
         # In units of the typical error, so that no square overflows or vanishes.
-        size = np.abs(data.y - expected).max() or 1.0 if tree.loss.is_squared else 1.0
+        size = (np.abs(data.y - expected).max() or 1.0) if tree.loss.is_squared else 1.0
         excess = totals(weight * (data.y - expected)) / total_weight
         scatter = (data.y - expected - excess[group]) / size
         noise, freedom = _dispersion(tree, data, group, scatter, (actual / total_weight)[:-1])
         share = total_weight / _training_weight(tree, data)
+        test: _Difference | _Ratio
         if tree.loss.is_squared:
             test = _Difference(excess, size * np.sqrt(noise * (1 + share) / total_weight))
         else:
-            mean = due / total_weight
-            test = _Ratio(
-                tree.loss, actual / due, total_weight * mean ** (2 - tree.loss.power) / noise, share
-            )
+            information = total_weight * (due / total_weight) ** (2 - tree.loss.power) / noise
+            test = _Ratio(tree.loss, actual / due, information, share)
         gap, lower, upper, p_value = _judged(test, freedom)
         outside /= total_weight if tree.ranges else np.nan
     drifted = np.append(_holm(p_value[:-1]), p_value[-1] < 1 - CONFIDENCE)

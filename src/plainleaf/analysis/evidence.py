@@ -61,4 +61,4 @@ def _leaf_rss(tree: Tree, data: Dataset, leaf_of_row: Indices) -> Floats | None:
     squares = np.square(data.y - tree.values_at(data.x, leaf_of_row)) * data.weight_or_ones
     if data.exposure is not None:
         squares *= data.exposure  # in the target's units, not the rate's
-    return np.bincount(leaf_of_row, squares, len(tree.splits))[tree.splits.leaves]
+    return np.bincount(leaf_of_row, squares, len(tree.splits))[tree.splits.leaves].astype(float)

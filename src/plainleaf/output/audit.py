@@ -11,7 +11,7 @@ from plainleaf.analysis.support import ALARMS, TIERS, Support, chance_of_alarm, 
 from plainleaf.arrays import Floats
 from plainleaf.data.encoding import encode
 from plainleaf.data.tables import Table
-from plainleaf.numbers import counted, percent, rounded
+from plainleaf.numbers import counted, percent
 from plainleaf.output.audit_reasons import Judged, reasons, unknown_bounds
 from plainleaf.output.frames import Frame
 from plainleaf.tree.notation import written_name
@@ -22,7 +22,7 @@ _MEANINGS = {
     Support.BEYOND_RANGE: "alarm: a number lies outside its training range",
     Support.NEW_CATEGORY: "alarm: a level that training never had",
     Support.NEW_MISSING: "alarm: missing where training never was",
-    Support.UNUSUAL_COMBINATION: "alarm: within every range, but jointly far from the training rows",
+    Support.UNUSUAL_COMBINATION: "alarm: in every range, but jointly far from the training rows",
     Support.OUTSIDE_LEAF: "note: within the training data, but outside the leaf's own rows",
     Support.INSIDE: "",
     Support.UNKNOWN: "there are no training ranges to judge by",
@@ -161,14 +161,16 @@ class AuditSummary:
         found = {tier: count for tier, count in self._rows.items() if count}
         names, digits = max(map(len, found)), len(f"{max(found.values()):,}")
         return [
-            f"  {tier:<{names}}  {count:>{digits},}  {percent(count / self.rows):>6}  {_MEANINGS[tier]}".rstrip()
+            f"  {tier:<{names}}  {count:>{digits},}  {percent(count / self.rows):>6}"
+            + f"  {_MEANINGS[tier]}".rstrip()
             for tier, count in found.items()
         ]
 
     def _caveats(self, chance: float | None) -> list[str]:
         tree, lines = self._tree, []
         if chance is not None and tree.stats:
-            training = f"{counted(len(tree.predictors), 'predictor')} and {rounded(tree.stats.n[0])} training rows"
+            columns = counted(len(tree.predictors), "predictor")
+            training = f"{columns} and {counted(int(tree.stats.n[0]), 'training row')}"
             lines.append(
                 f"By chance alone, expect alarms on up to about {percent(chance)} of rows like the"
                 f" training data, with {training}. That share grows with the number of columns."
@@ -182,7 +184,7 @@ class AuditSummary:
             return f"There are no intervals: {_why_no_intervals(self._tree)}."
         words = f"lower and upper bound a {percent(COVERAGE)} prediction interval"
         if self._tree.intervals.counts:
-            words += " for a count, which being whole numbers they cover more often than that"
+            words += " (at least that: counts come in whole numbers)"
         if self._without_interval:
             words += (
                 f"; it is withheld on {counted(self._without_interval, 'row')} that nothing backs"

@@ -11,7 +11,7 @@ from plainleaf.analysis.support import Verdicts
 from plainleaf.arrays import Array, Floats, Indices, Ints
 from plainleaf.data.predictors import Kind, Predictor
 from plainleaf.data.tables import Table
-from plainleaf.numbers import rounded
+from plainleaf.numbers import counted, rounded
 from plainleaf.output.text_columns import (
     Text,
     by_group,
@@ -46,52 +46,49 @@ def reasons(
     judged: Judged, notes: tuple[str, ...] = ("",), note_of_row: Array | None = None
 ) -> pl.Series:
     """One reason a row. Each ends with its note, which by default is the first."""
-    tree, verdicts = judged.tree, judged.verdicts
-    texts = [strings([_inside(tree) + notes[0], _unknown(tree) + notes[0]])]
-    position = (verdicts.tier == support.UNKNOWN).astype(np.uint32)
+    verdicts = judged.verdicts
+    shared, position = _shared_reasons(judged)
+    texts = [joined(shared, notes[0])]
     has_own = verdicts.is_alarm | (verdicts.fallback >= 0)
     if note_of_row is not None:
         has_own |= note_of_row != 0
-
-    def add(rows: Ints, text: pl.Series, which: Array) -> None:
-        position[rows] = which + sum(map(len, texts))
-        texts.append(text)
-
-    if len(rows := np.flatnonzero(verdicts.tier == support.OUTSIDE_LEAF)):
-        rows = rows[verdicts.leaf_slot[rows] >= 0]
-        slots, which = distinct_keys(verdicts.leaf_slot[rows])
-        add(rows, joined(_outside_leaf(tree, slots), notes[0]), which)
-        # With a fallback alone, the sentence about it is the whole reason.
-        rows = np.flatnonzero(has_own & (verdicts.tier == support.OUTSIDE_LEAF))
-        add(rows[verdicts.leaf_slot[rows] < 0], strings([notes[0]]), np.zeros(1, np.uint32))
-    shared = pl.concat(texts)
     for tier, rows in groups(np.flatnonzero(has_own), verdicts.tier):
-        opening: list[Text]
-        if tier == support.UNUSUAL:
-            opening = _unusual(judged, rows)
-        elif tier < support.UNUSUAL:
-            opening = _alarms(judged, rows, tier)
-        else:
-            opening = [shared.gather(position[rows]).str.strip_suffix(notes[0])]
         note = notes[0] if note_of_row is None else strings(notes).gather(note_of_row[rows])
-        text = joined(*opening, _fallbacks(judged, rows), note)
-        add(rows, text.str.strip_prefix(" "), np.arange(len(rows)))
+        ending = (_fallbacks(judged, rows), note)
+        if tier == support.UNUSUAL:
+            text = joined(*_unusual(judged, rows), *ending)
+        elif support.TIERS[tier].is_alarm:
+            text = joined(*_alarms(judged, rows, tier), *ending)
+        else:
+            text = joined(shared.gather(position[rows]), *ending).str.strip_prefix(" ")
+        position[rows] = sum(map(len, texts)) + np.arange(len(rows))
+        texts.append(text)
     return pl.concat(texts).rechunk().gather(position)
+
+
+def _shared_reasons(judged: Judged) -> tuple[pl.Series, Array]:
+    """The reasons that name no value of the row's own, and each row's position among them."""
+    tree, verdicts = judged.tree, judged.verdicts
+    general = strings([_inside(tree), _unknown(tree), ""])  # a fallback is its own reason
+    position = (verdicts.tier == support.UNKNOWN).astype(np.uint32)
+    rows = np.flatnonzero(verdicts.tier == support.OUTSIDE_LEAF)
+    position[rows] = len(general) - 1
+    rows = rows[verdicts.leaf_slot[rows] >= 0]
+    slots, which = distinct_keys(verdicts.leaf_slot[rows])
+    position[rows] = len(general) + which
+    return pl.concat([general, _outside_leaf(tree, slots)]), position
 
 
 def unknown_bounds(tree: Tree) -> str:
     """What a typed tree's `training:` lines leave open; empty if nothing."""
-    ranges, gaps = tree.ranges, []
-    for j, predictor in enumerate(tree.predictors if ranges else ()):
-        assert ranges
-        name, no_low, no_high = (
-            written_name(predictor.name),
-            *np.isnan([ranges.low[j], ranges.high[j]]),
-        )
-        if no_low and no_high:
-            gaps.append(f"the {'levels' if predictor.has_levels else 'range'} of {name}")
-        elif no_low or no_high:
-            gaps.append(f"the {'lower' if no_low else 'upper'} end of {name}")
+    if tree.ranges is None:
+        return ""
+    no_low, no_high, gaps = np.isnan(tree.ranges.low), np.isnan(tree.ranges.high), []
+    for j in np.flatnonzero(no_low | no_high).tolist():
+        what = "lower end" if no_low[j] else "upper end"
+        if no_low[j] and no_high[j]:
+            what = "levels" if tree.predictors[j].has_levels else "range"
+        gaps.append(f"the {what} of {_name(tree, j)}")
     return in_words(gaps)
 
 
@@ -120,23 +117,18 @@ def _alarms(judged: Judged, rows: Ints, tier: int) -> list[Text]:
     if (count > 1).any():
         parts.append(for_each(count, lambda n: " Also, " * (n > 1)))
         parts.append(_offences(judged, rows, partner, verdicts.partner_tier[rows]))
-        parts.append(for_each(partner + 1, lambda j: _unused(tree, j - 1) if j else ""))
+        parts.append(for_each(partner + 1, lambda j: _unused(tree, j - 1)))
         parts.append(for_each(count, _more_alarms))
     return parts
 
 
 def _more_alarms(count: int) -> str:
-    if count <= 2:
-        return ""
-    return (
-        " 1 more predictor raises an alarm."
-        if count == 3
-        else f" {count - 2} more predictors raise alarms."
-    )
+    more = counted(count - 2, "more predictor raises an alarm", "more predictors raise alarms")
+    return f" {more}." if count > 2 else ""
 
 
 def _unused(tree: Tree, j: int) -> str:
-    if j in tree.used:
+    if j < 0 or j in tree.used:
         return ""
     return f" {_name(tree, j)} is unused by the tree, so the prediction takes no account of it."
 
@@ -215,13 +207,17 @@ def _consequences(judged: Judged, rows: Ints) -> pl.Series:
 
 
 def _flat(predictor: Predictor, low: float, high: float) -> str:
-    if predictor.kind is Kind.BOOLEAN or (low == -math.inf and high == math.inf):
-        return f"the prediction is flat in {written_name(predictor.name)}: this row's path has no cut on its value"
+    if predictor.kind is Kind.BOOLEAN:  # only a typed rule can test a value that never varied
+        return "the prediction is the leaf's own"
+    if low == -math.inf and high == math.inf:
+        name = written_name(predictor.name)
+        return f"the prediction is flat in {name}: this row's path has no cut on its value"
     if high == math.inf:
         return f"the prediction is flat from the cut at {predictor.text(low)} upward"
     if low == -math.inf:
         return f"the prediction is flat from the cut at {predictor.text(high)} downward"
-    return f"the prediction is flat between the cuts at {predictor.text(low)} and {predictor.text(high)}"
+    cuts = f"{predictor.text(low)} and {predictor.text(high)}"
+    return f"the prediction is flat between the cuts at {cuts}"
 
 
 def _sloped(tree: Tree, leaf: int, j: int, is_above: bool) -> str | None:
@@ -258,7 +254,7 @@ def _unusual(judged: Judged, rows: Ints) -> list[Text]:
         for_each(culprit, lambda j: _unused(tree, j)),
         for_each(
             np.where(culprit == partner, 0, partner + 1),
-            lambda j: _unused(tree, j - 1) if j else "",
+            lambda j: _unused(tree, j - 1),
         ),
     ]
 
@@ -270,8 +266,8 @@ def _outside_leaf(tree: Tree, slots: Array) -> pl.Series:
         assert own
         predictor, low, high = tree.predictors[j], own.low[slots[among]], own.high[slots[among]]
         opening, is_empty = f"{_name(tree, j)} is within its training range, but ", low > high
-        low, high = (value_texts(predictor, np.where(is_empty, 0, end)) for end in (low, high))
-        text = joined(opening + "outside this leaf's own rows (", low, " to ", high, ").")
+        first, last = (value_texts(predictor, np.where(is_empty, 0, end)) for end in (low, high))
+        text = joined(opening + "outside this leaf's own rows (", first, " to ", last, ").")
         return text.scatter(np.flatnonzero(is_empty), opening + "no row in this leaf had a value.")
 
     return by_group(own.predictor[slots], sentence) if own and len(slots) else strings([])

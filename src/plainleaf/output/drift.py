@@ -42,7 +42,8 @@ def drift_printout(tree: Tree, rows: Dataset) -> Printout[DriftReport]:
     del total["leaf"], total["rule"]
     blocks: list[Block] = [
         Paragraph(
-            f"Actual against expected {written_name(tree.roles.target)}, on {counted(len(rows), 'row')}."
+            f"Actual against expected {written_name(tree.roles.target)},"
+            f" on {counted(len(rows), 'row')}."
         ),
         *(Paragraph(notice, alert=True) for notice in rows.notices),
         _grid(tree, drift),
@@ -123,7 +124,8 @@ def _outside(tree: Tree, drift: Drift) -> str:
     if math.isnan(drift.outside[-1]):
         return "The model carries no training ranges, so the share outside them is unknown."
     what = _names(tree)[0] if tree.roles.exposure or tree.roles.weights else "rows"
-    words = f"Outside the training data (any support alarm): {percent(drift.outside[-1])} of the new {what}."
+    share = percent(drift.outside[-1])
+    words = f"Outside the training data (any support alarm): {share} of the new {what}."
     chance = chance_of_alarm(tree)
     return (
         words
