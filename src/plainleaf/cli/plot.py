@@ -1,0 +1,68 @@
+"""plainleaf plot"""
+
+from typing import Any
+
+import click
+
+from plainleaf.cli import common
+from plainleaf.cli.reading import reading_options
+from plainleaf.errors import PlainleafError
+from plainleaf.output.document import as_json as json_text
+
+# Restated here, so that `--help` need not import matplotlib.
+KINDS = ("tree", "extrapolation", "partition", "cv", "importance", "actual")
+
+
+def _values(_context: click.Context, option: click.Parameter, given: tuple[str, ...]) -> Any:
+    pairs = [text.partition("=") for text in given]
+    for name, sign, _ in pairs:
+        if not sign:
+            raise PlainleafError(f"--{option.name} takes NAME=VALUE, not {name!r}.")
+    return {name.strip(): value for name, _, value in pairs} or None
+
+
+def _pairs(flag: str, text: str) -> Any:
+    return click.option(flag, multiple=True, metavar="NAME=VALUE", callback=_values, help=text)
+
+
+@click.command()
+@click.argument("model_path", metavar="MODEL")
+@click.option("--output", "-o", required=True, metavar="FILE", help="An .svg, .png or .pdf file.")
+@click.option("--kind", "-k", type=click.Choice(KINDS), default="tree", show_default=True)
+@click.option("--data", metavar="FILE", help="Rows to draw, and to measure a rules file on.")
+@click.option("--target", metavar="NAME", help="The response in that data.")
+@_pairs("--row", "tree: light up this row's path. Repeat for each predictor.")
+@click.option("--node", type=int, help="tree: draw only the branch under this node, as printed.")
+@click.option("--max-leaves", type=int, help="tree: fold beyond this many leaves.  [default: 64]")
+@click.option("--direction", type=click.Choice(["auto", "down", "across"]), help="tree: layout.")
+@click.option("--x", "-x", metavar="NAME", help="extrapolation, partition: the predictor across.")
+@click.option("--y", "-y", metavar="NAME", help="partition: the predictor up the side.")
+@_pairs("--at", "extrapolation, partition: hold another predictor at this value.")
+@click.option("--curves", type=int, help="extrapolation: the most branches drawn.  [default: 3]")
+@click.option("--limits", nargs=2, metavar="LOW HIGH", help="extrapolation: the stretch drawn.")
+@common.json_option
+@reading_options
+def plot(
+    model_path: str,
+    output: str,
+    kind: str,
+    data: str | None,
+    target: str | None,
+    as_json: bool,
+    read: common.Reader,
+    **options: Any,
+) -> None:
+    """Draw a figure of MODEL, a saved model or a rules file.
+
+    \b
+    plainleaf plot model.json -o tree.svg
+    plainleaf plot model.json --kind extrapolation --x weight --data cars.csv -o weight.png
+    """
+    common.refuse_overwrite([output], model_path, data)
+    table = read(data) if data else None
+    model = common.open_model(model_path, table, target)
+    given = {name: value for name, value in options.items() if value is not None}
+    model.plot(kind, data=table, target=target, path=output, **given)
+    click.echo(f"Wrote the figure to {output}.", err=True)
+    if as_json:
+        click.echo(json_text({"kind": kind, "output": output}))
