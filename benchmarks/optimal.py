@@ -18,7 +18,6 @@ SAMPLED_CUTS = 300
 REAL = {
     "concrete": ("modeldata", "concrete", "compressive_strength"),
     "Boston": ("MASS", "Boston", "medv"),
-    "swiss": ("datasets", "swiss", "Fertility"),
     "mtcars": ("datasets", "mtcars", "mpg"),
 }
 

@@ -43,7 +43,8 @@ def test_a_planted_corner_is_found_with_its_cuts_and_size():
     assert table["confirmed"].to_list() == [True] + [False] * 14
     assert best["conditions"] == "x1 > 0.3 and x4 > 0.6"
     assert best["lower"] < -2 < best["upper"] < best["lower"] + 0.5
-    assert best["p_value"] == pytest.approx(15 * best["p_single"], rel=1e-9, abs=0)
+    weights = 1 / np.arange(1, 16)
+    assert best["p_value"] / best["p_single"] == pytest.approx(weights.sum())
     assert "lower than the two separate effects give" in best["description"]
 
 
@@ -147,6 +148,8 @@ def test_what_cannot_be_tested_is_said(monkeypatch):
     with pytest.warns(PlainleafWarning, match="more levels than the rows can fit: 'g'"):
         data = {"a": x[:, 0], "b": x[:, 1], "g": np.arange(200) % 40, "y": x.prod(axis=1)}
         assert confirmed(data, categorical="g") == [("a", "b")]
+    with pytest.warns(PlainleafWarning, match="Possible leak: 'x0'"):
+        plainleaf.find_interactions(x, x[:, 0] + x[:, 1] ** 9 / 100)
     with pytest.raises(plainleaf.PlainleafError, match="exposure needs"):
         plainleaf.find_interactions(x, x[:, 0], exposure=x[:, 1])
     with pytest.raises(plainleaf.PlainleafError, match="in row 1"):
@@ -169,6 +172,7 @@ def test_the_command_keeps_the_two_kinds_of_statement_apart(cli, tmp_path):
     assert both["data"] == alone["data"] and alone["tree"] is None
     assert "Nothing was tested" in cli("interactions", model).stdout
     assert "data alone" in cli("interactions", model, data, "--loss", "gamma", code=2).stderr
+    assert "--target NAME" in cli("interactions", data, code=2).stderr
     assert "needs data" in cli("interactions", model, "--target", "y", code=2).stderr
 
 

@@ -55,7 +55,8 @@ def _refuse_with_model(names: list[str]) -> None:
 @click.command()
 @click.argument("first", metavar="[MODEL]")
 @click.argument("data", required=False)
-@common.rules_data_options
+@click.option("--data", "rules_data", metavar="FILE", help="Another way to give DATA.")
+@click.option("--target", "-t", metavar="NAME", help="The response; by default, the model's.")
 @common.json_option
 @common.markdown_option
 @common.seed_option
@@ -79,9 +80,9 @@ def interactions(
     file with --target is taken to be DATA.
 
     \b
-    plainleaf interactions model.json              the tree's patterns
-    plainleaf interactions model.json cars.csv     also their strength, and the test
-    plainleaf interactions cars.csv --target mpg   the test alone
+    plainleaf interactions model.json             the tree's patterns
+    plainleaf interactions model.json cars.csv    also H2, and the test
+    plainleaf interactions cars.csv --target mpg  the test alone
     """
     if data and rules_data:
         raise PlainleafError("Give the data once: as DATA, or with --data.")
@@ -92,6 +93,8 @@ def interactions(
         source = read(first)
         rows = training_set(source, target, **common.column_arguments(source, given))
         parts = [({"tree": None}, []), _data_part(rows, Options(**given, seed=seed), target)]
+    elif not data and first.lower().endswith((".csv", ".tsv", ".xlsx", ".parquet", ".gz")):
+        raise PlainleafError(f"To test {first} for interactions, give --target NAME.")
     else:
         _refuse_with_model(list(given))
         parts = _model_parts(first, read(data) if data else None, target, seed)

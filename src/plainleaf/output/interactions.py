@@ -100,7 +100,7 @@ def reading_blocks(tree: Tree, reading: Reading) -> list[Block]:
         blocks.append(Paragraph(f"{more} in model.interactions(data), or with --json."))
     caution = (
         "A tree's shape is not evidence: pruning alone makes additive data look interactive."
-        " Only a test on the data (find_interactions) is."
+        " For evidence, test on the data (find_interactions)."
     )
     return [*blocks, Paragraph(caution)]
 
@@ -136,13 +136,11 @@ def _sentences(tree: Tree, pair: TreePair) -> list[str]:
 def _sentence(tree: Tree, pattern: Pattern) -> str:
     split = tree.splits.at(pattern.node)
     name = written_name(tree.predictors[split.predictor].name)
-    here, there = (
-        rule_text(region_of(tree.splits, tree.predictors, node), tree.predictors, brief=True)
-        for node in (pattern.node, pattern.other)
-    )
+    regions = [region_of(tree.splits, tree.predictors, n) for n in (pattern.node, pattern.other)]
+    here, there = (rule_text(region, tree.predictors, brief=True) for region in regions)
     first, second = f"{name} is {_cut_text(tree, pattern.node)}", "not"
     if pattern.difference is Difference.USE:
-        first = f"{name} is used"
+        first = f"{name} is used" + " again" * (split.predictor in regions[1])
     elif pattern.difference is Difference.CUT:
         second = _cut_text(tree, pattern.other)
         second = second.removeprefix("cut " if math.isfinite(split.cut) else "split ")

@@ -42,8 +42,8 @@ def found_blocks(data: Dataset, loss: Loss, found: Findings) -> list[Block]:
     scale = "" if loss.is_squared else " on the log scale"
     method = (
         f"Pairs were searched for on {found.search_rows:,} rows, and tested on {found.test_rows:,}"
-        f" others against a model that is additive{scale}. p-values are corrected for the"
-        f" {counted(len(found.pairs), 'pair')} tested."
+        f" others against an additive model{scale}. p-values are corrected for the"
+        f" {counted(len(found.pairs), 'pair')} tested; intervals are not."
     )
     verdict = f"{counted(len(confirmed), 'pair')} confirmed at p < {LEVEL}."
     if not confirmed:
@@ -73,7 +73,7 @@ def found_notices(data: Dataset, loss: Loss, found: Findings) -> list[str]:
     def names(positions: tuple[int, ...]) -> str:
         return listed([data.predictors[j].name for j in positions])
 
-    notices = []
+    notices = list(found.leaks)
     if found.left_out:
         notices.append(
             f"Left out, with more levels than the rows can fit: {names(found.left_out)}."

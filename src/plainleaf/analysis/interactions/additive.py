@@ -27,14 +27,10 @@ class Estimate:
     freedom: int  # its degrees
 
     @property
-    def ratio(self) -> float:
-        return abs(self.effect) / self.error
-
-    @property
     def p_value(self) -> float:
         from scipy.special import stdtr
 
-        return float(2 * stdtr(self.freedom, -self.ratio))
+        return float(2 * stdtr(self.freedom, -abs(self.effect) / self.error))
 
     def margin(self, level: float) -> float:
         from scipy.special import stdtrit
@@ -107,12 +103,12 @@ class Additive:
     def _estimate(self, influence: Floats, of: Floats) -> Estimate:
         """It takes the larger of two standard errors.
 
-        The sandwich allows for unequal noise, but trusts a small cell that by luck had no claim.
-        The usual error guards against that.
+        The sandwich (HC3) allows for unequal noise, but trusts a small cell that by luck had no
+        claim. The usual error guards against that.
         """
         if self.spare_rows < 2:
             return _UNKNOWN
-        sandwich = np.square(influence * self.residual) @ (1 / np.maximum(1 - self.leverage, 1e-6))
+        sandwich = np.square(influence * self.residual / np.maximum(1 - self.leverage, 1e-3)).sum()
         usual = (influence @ influence) * (self.residual @ self.residual) / self.spare_rows
         return Estimate(float(influence @ of), math.sqrt(max(sandwich, usual)), self.spare_rows)
 

@@ -20,7 +20,7 @@ _ROWS, _WEIGHT, _SCORE, _SQUARES = range(4)
 class Candidate:
     columns: tuple[Column, Column]
     conditions: tuple[Constraint, Constraint]
-    promise: float  # a chi-squared figure, flattered by the search
+    promise: float  # a chi-squared figure, less what so many choices give by chance
 
     def indicators(self, rows: slice) -> list[Floats]:
         pairs = zip(self.columns, self.conditions, strict=True)
@@ -47,6 +47,7 @@ def find_candidates(columns: list[Column], rows: slice, model: Additive) -> list
         cells = np.array([np.bincount(cell, lane, shape[0] * shape[1]) for lane in lanes], float)
         promise, first, second = _best_corner(cells.reshape(-1, *shape), a, b, fewest)
         if promise > 0:
+            promise -= a.log_choices + b.log_choices
             found.append(Candidate((a, b), (a.condition(first), b.condition(second)), promise))
     return sorted(found, key=lambda candidate: -float(f"{candidate.promise:.9g}"))
 

@@ -81,6 +81,12 @@ class Column:
         present_above = above[:-1] & (np.arange(count + 1) < count)
         return np.concatenate([present_above, above[: count * self.has_missing]])
 
+    @property
+    def log_choices(self) -> float:
+        """The logarithm of the number of ways to split it."""
+        count = len(self.tops) + self.has_missing
+        return math.log(len(self.sides)) if self.has_order else (count - 1) * math.log(2)
+
     def condition(self, side: Bools) -> Constraint:
         """A side as a condition: for a number `above`, and for levels the rarer set."""
         if not self.has_order and 2 * np.count_nonzero(side[self.bins]) > len(self.values):

@@ -1,7 +1,7 @@
 """What the data says: interactions found on some rows, and tested on the others."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -12,8 +12,9 @@ from plainleaf.analysis.interactions.plan import Plan
 from plainleaf.arrays import Floats, Ints
 from plainleaf.data.dataset import Dataset
 from plainleaf.errors import PlainleafError
-from plainleaf.growing.checks import check_fit
+from plainleaf.growing.checks import check_fit, leak_notices
 from plainleaf.growing.folds import shuffled_ranks
+from plainleaf.growing.greedy import Grower
 from plainleaf.tree.options import Options
 from plainleaf.tree.regions import Region
 
@@ -49,6 +50,7 @@ class Findings:
     test_rows: int = 0
     left_out: tuple[int, ...] = ()  # factors with more levels than the rows can fit
     unadjusted: tuple[int, ...] = ()  # searched, but too weak to have a place in the additive model
+    leaks: tuple[str, ...] = ()  # the notices that a fit would give
 
 
 def find_pairs(data: Dataset, options: Options) -> Findings:
@@ -84,7 +86,8 @@ def find_pairs(data: Dataset, options: Options) -> Findings:
     test = plan.affordable(search.stop, len(data))
     pairs = _test(plan, candidates, test, unit if loss.is_squared else 1.0) if candidates else []
     unadjusted = tuple(column.position for column in columns if column not in plan.jumps)
-    return Findings(tuple(pairs), search.stop, test.stop - test.start, left_out, unadjusted)
+    leaks = tuple(leak_notices(Grower(data, replace(options, max_depth=1))))
+    return Findings(tuple(pairs), search.stop, test.stop - test.start, left_out, unadjusted, leaks)
 
 
 def _columns(data: Dataset, order: Ints, budget: int) -> tuple[list[Column], tuple[int, ...]]:
@@ -118,6 +121,7 @@ def _holm_steps(
 ) -> Iterator[tuple[int, float, Estimate]]:
     """Each candidate with its corrected p-value, lowest first.
 
+    Holm's method, weighted by one over the rank in the search, which saw none of these rows.
     A confirmed pair joins the model, so that it does not also confirm pairs correlated with it.
     """
     waiting, corrected = list(range(len(candidates))), 0.0
@@ -125,8 +129,8 @@ def _holm_steps(
         if corrected < LEVEL:
             parts = model.new_parts(terms[waiting])
             estimates = dict(zip(waiting, map(model.estimate, parts), strict=True))
-        k = max(waiting, key=lambda k: estimates[k].ratio)
-        corrected = min(max(corrected, estimates[k].p_value * len(waiting)), 1.0)
+        weighted, k = min((estimates[k].p_value * (k + 1), k) for k in waiting)
+        corrected = min(max(corrected, weighted * sum(1 / (k + 1) for k in waiting)), 1.0)
         yield k, corrected, estimates[k]
         waiting.remove(k)
         if corrected < LEVEL:

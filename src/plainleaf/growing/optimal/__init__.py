@@ -123,7 +123,8 @@ def _verdict(options: Options, finished: bool, saving: float) -> str:
     if saving <= TIE_TOLERANCE:
         against = "the search found no lower RSS than the greedy tree's"
     if finished:
-        return f"{tree} is proven optimal at depth {options.max_depth}; {against}."
+        proven = f"proven optimal at depth {options.max_depth} over the splits searched"
+        return f"{tree} is {proven}; {against}."
     return (
         f"Optimality was not proven within the time limit of {exact(_time_limit(options))} s"
         f" (time_limit, --time-limit). {tree} is the best found at depth {options.max_depth}, and"
@@ -141,7 +142,7 @@ def _scope(data: Dataset, ranked: Ranked, depth: int, left_out: set[int]) -> lis
         splits.append("every set of levels" + " of the smaller categories" * bool(many or left_out))
     if np.isnan(data.x).any():
         splits.append("either side for missing values")
-    scope = [f"The search is over {', '.join(splits)}, with min_leaf {ranked.min_leaf}."]
+    scope = [f"The search covers {' and '.join(splits)}, with min_leaf {ranked.min_leaf}."]
     if many:
         scope.append(
             f"With over {FEW_LEVELS_AT_DEPTH[depth]} levels, {names(many)} is cut only along its"
