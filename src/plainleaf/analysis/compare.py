@@ -30,6 +30,7 @@ FEWEST_EDGE_ROWS = 5
 MOST_PREDICTORS = 4
 IMPORTANT_SHARE = 0.05
 CLEAR = 2  # standard errors
+_REFIT_FOLDS = 5  # for sizing the trees that are fitted without an edge
 _EXACT = 1e-6  # errors that differ by less than this share of the response's spread are equal
 
 
@@ -99,9 +100,10 @@ def compare(data: Dataset, given: Options) -> Comparison:
     inside, not_fitted, tree = _cross_validated(rows, options, fold_of_row)
     scores = _scores(rows, loss, _Test(INSIDE, np.ones(len(rows), bool)), inside, inside)
     tested, not_tested = _edge_tests(rows, tree, fit_line(rows, loss))
+    quicker = replace(options, folds=min(options.folds, _REFIT_FOLDS))
     for test in tested:
         kept, x = rows.take(~test.held_out), rows.x[test.held_out]
-        predicted = {model: _predictions(model, kept, options, x) for model in inside}
+        predicted = {model: _predictions(model, kept, quicker, x) for model in inside}
         scores += _scores(rows, loss, test, predicted, inside)
     metric = "RMSE" if loss.is_squared else "mean deviance"
     counts = len(data), len(rows), int(fold_of_row.max()) + 1
@@ -157,7 +159,7 @@ def _edge_tests(data: Dataset, tree: Tree, line: Line | None) -> tuple[list[_Tes
         shares = _shares(np.nan_to_num(effects, posinf=0))
         np.maximum.at(importance, line.predictor[slopes], shares[slopes])
     names = [predictor.name for predictor in data.predictors]
-    ranked = sorted(range(len(names)), key=lambda j: (-round(importance[j], 9), names[j]))
+    ranked = sorted(range(len(names)), key=lambda j: (-round(float(importance[j]), 9), names[j]))
     edges = [(j, tests) for j in ranked if (tests := list(_edges(data, j)))]
     important = [(j, tests) for j, tests in edges if importance[j] >= IMPORTANT_SHARE] or edges[:1]
     tested = [test for _, tests in important[:MOST_PREDICTORS] for test in tests]

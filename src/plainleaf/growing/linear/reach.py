@@ -10,7 +10,7 @@ from plainleaf.arrays import Floats, Ints
 from plainleaf.growing.linear.design import Design
 
 # In standard deviations of the predictor.
-LEAST_REACH = 0.5
+LEAST_REACH = 0.25
 MOST_REACH = 10.0
 # A parabola turns sooner than real curves do, so the slope runs on for a multiple of that way.
 _STRETCH = 8.0

@@ -14,9 +14,9 @@ from plainleaf.arrays import Floats, Ints
 from plainleaf.growing.linear.design import Design
 
 # In rows' worth of belief in the parent's slopes. The weakest are for data without noise.
-_STRENGTHS = np.array([1e-7, 1e-3, 0.3, 1, 3, 10, 30, 100, 300])[:, None]
+_STRENGTHS = np.array([1e-7, 1e-3, 0.3, 1, 3, 10, 30, 100, 300, 2e3, 2e4])[:, None]
 # A child is expected to resemble its parent, so a weak strength must earn this much evidence.
-_DOUBTS = np.array([30, 25, 6, 2.5, 0.7, 0, 0, 0, 0])
+_DOUBTS = np.array([30, 25, 6, 2.5, 0.7, 0, 0, 0, 0, 0, 0])
 _INDICATOR_VARIANCE = 0.25
 # Effects tend to scale together, so most of the freedom goes to the slopes that are already large.
 _BY_SIZE = 0.8
@@ -40,7 +40,8 @@ class Fit:
     rss: float
 
     def predict(self, z: Floats, floor: float) -> Floats:
-        return np.maximum(self.mean + (z.clip(*self.limits) - self.centre) @ self.kept, floor)
+        totals: Floats = self.mean + (z.clip(*self.limits) - self.centre) @ self.kept
+        return np.maximum(totals, floor)
 
     def residuals(self, z: Floats, y: Floats) -> Floats:
         return y - z @ self.slopes - (self.mean - self.centre @ self.slopes)

@@ -21,9 +21,10 @@ from plainleaf.tree.splits import Split
 
 _SAMPLE = 1024
 _COARSE_CUTS = 12
-_FINE_CUTS = 24
+_FINE_CUTS = 16
 _COLUMNS = 12  # how many slopes may change, while searching
-_STRENGTH = 15.0
+# Strengths of the ridge, and the evidence each must earn. The weak ones find a corner in quiet data.
+_RIDGES = np.array([(15, 0), (0.3, 10), (1e-4, 30)])
 _OUTLYING = (
     2.5  # residuals are held to this many deviations, so that no outlier picks the predictor
 )
@@ -63,16 +64,16 @@ def best_split(
         key, scores = keys.pop(position), np.delete(scores, position)
         values = x[:, key.predictor]
         if gap := _best_gap(key.of(values), table, min_leaf):
-            return _split_at(design, key, *gap, has_missing=np.isnan(values).any()), key.chance
+            return _split_at(design, key, *gap, bool(np.isnan(values).any())), key.chance
     return None
 
 
 def _table(design: Design, rows: Ints, fit: Fit) -> Floats:
-    """A 1, the columns that matter most, and the residual: scaled so that the ridge is 1."""
+    """A 1, the columns that matter most, and the residual: scaled to share one ridge."""
     z, w = design.z.take(rows, axis=0), design.w[rows]
     residuals = fit.residuals(z, design.y[rows]) / fit.noise
     z -= fit.centre
-    freedom = freedoms(design, fit) / math.sqrt(_STRENGTH)
+    freedom = freedoms(design, fit)
     if z.shape[1] > _COLUMNS:
         squares = np.square(z[:_SAMPLE])
         squares -= squares.mean(axis=0)
@@ -119,8 +120,8 @@ def _coarse_scores(values: Floats, table: Floats, least: int) -> Floats:
     left = np.zeros((len(key), width, width))
     left[:, i, j] = goes_left @ (columns[i] * columns[j]).T
     scores = np.full(cuts.shape, -math.inf)
-    scores[usable] = _scores(left, columns @ table)
-    return scores.max(axis=1, initial=-math.inf)
+    scores[usable] = _scores(left, columns @ table, _RIDGES[:1])
+    return np.asarray(scores.max(axis=1, initial=-math.inf))
 
 
 def _best_gap(values: Floats, table: Floats, min_leaf: int) -> tuple[float, float] | None:
@@ -139,7 +140,7 @@ def _best_gap(values: Floats, table: Floats, min_leaf: int) -> tuple[float, floa
         ends = [done, *sizes[tried].tolist()]
         blocks = map(table.__getitem__, map(slice, ends, ends[1:]))
         left = before + np.cumsum([block.T @ block for block in blocks], axis=0)
-        best = _first_best(_scores(left, whole))
+        best = _first_best(_scores(left, whole, _RIDGES))
         if len(tried) == len(sizes):
             return float(values[sizes[best] - 1]), float(values[sizes[best]])
         first, last = max(best - 1, 0), min(best + 1, len(tried) - 1)
@@ -147,17 +148,22 @@ def _best_gap(values: Floats, table: Floats, min_leaf: int) -> tuple[float, floa
         sizes = sizes[tried[first] : tried[last] + 1]
 
 
-def _scores(left: Floats, whole: Floats) -> Floats:
-    """Each cut's evidence but for a constant, from the lower triangles of its sums of products."""
-    sides = np.concatenate([left, whole - left])
-    diagonal = np.einsum("kii->ki", sides)
-    diagonal += 1
-    diagonal[:, 0] -= 1 - 1e-6  # the intercept is all but free
+def _scores(left: Floats, whole: Floats, ridges: Floats) -> Floats:
+    """Each cut's evidence but for a constant, from the lower triangles of its sums of products.
+
+    `ridges` lists strengths, each with the evidence that it must earn. A cut gets its best.
+    """
+    strength, doubt = ridges.T[:, :, None]
+    sides = np.tile(np.concatenate([left, whole - left]), (len(ridges), 1, 1, 1))
+    diagonal = np.einsum("skii->ski", sides)
+    diagonal[:, :, 1:-1] += strength[:, :, None]
+    diagonal += 1e-10 * (1 + whole.diagonal())  # more than rounding can take away
     # The squared pivots hold both the determinant and, last, the penalised RSS.
-    logs = np.log(np.linalg.cholesky(sides).diagonal(axis1=1, axis2=2))
-    remaining = np.exp(2 * logs[:, -1]).reshape(2, -1).sum(axis=0)
-    cost = 2 * logs[:, :-1].sum(axis=1).reshape(2, -1).sum(axis=0)
-    return np.asarray(-whole[0, 0] * np.log(remaining) - cost)
+    pivots = np.square(np.linalg.cholesky(sides).diagonal(axis1=2, axis2=3))
+    pivots = pivots.reshape(len(ridges), 2, len(left), len(whole))
+    cost = np.log(pivots[..., :-1]).sum(axis=(1, 3)) - 2 * (len(whole) - 2) * np.log(strength)
+    evidence = -whole[0, 0] * np.log(pivots[..., -1].sum(axis=1)) - cost - doubt
+    return np.asarray(evidence.max(axis=0))
 
 
 def _spread_over(first: int, last: int, most: int) -> Ints:
