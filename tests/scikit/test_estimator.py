@@ -6,6 +6,7 @@ import warnings
 
 import numpy as np
 import pandas as pd
+import polars as pl
 import pytest
 from samples import mixed_table
 from sklearn.base import clone
@@ -76,6 +77,16 @@ def test_without_names_on_either_side_columns_go_by_position():
         assert estimator.feature_importances_.sum() == pytest.approx(1)
         assert estimator.feature_importances_.argmax() == 0
     assert not hasattr(named.set_params(exclude=None).fit(pd.DataFrame(x), y), "feature_names_in_")
+
+
+def test_a_small_frame_is_checked_like_any_other():
+    table = pl.DataFrame({"a": [1, 2, 3, 4], "b": [0.5, None, 0.5, 0.5]})
+    estimator = TreeRegressor(max_depth=1).fit(table, [1, 1, 5, 5])
+    for convert in (pl.DataFrame.clone, pl.DataFrame.to_pandas):
+        assert estimator.predict(convert(table)).tolist() == [1, 1, 5, 5]
+        assert estimator.predict(convert(table.select("b", "a"))).tolist() == [1, 1, 5, 5]
+        with pytest.raises(PlainleafError, match="held numbers"):
+            estimator.predict(convert(table.cast({"a": pl.Date})))
 
 
 def test_pipeline_search_pickle_and_inspection():

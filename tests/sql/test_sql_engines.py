@@ -2,6 +2,7 @@
 
 import datetime as dt
 import math
+from dataclasses import replace
 from decimal import Decimal
 
 import numpy as np
@@ -11,6 +12,8 @@ from samples import mixed_table, probe_rows
 
 import plainleaf
 from plainleaf.output.sql.dialects import DIALECTS
+from plainleaf.tree.splits import Split, Splits
+from plainleaf.tree.tree import Tree
 
 TIERS = {"beyond_range", "new_category", "new_missing", "outside_leaf", "inside"}
 
@@ -216,6 +219,16 @@ def test_typed_trees_with_what_ranges_they_have(agrees, rules):
     x, g = [-1.0, 0.0, 0.5, 1.0, 2.0, None], ["a", "b", "c", None]
     rows = pl.DataFrame({"x": x}).join(pl.DataFrame({"g": g, "z": x[2:]}), how="cross")
     agrees(plainleaf.from_rules(rules), rows)
+
+
+def test_without_full_ranges_the_first_fallback_on_the_path_decides(agrees):
+    fitted = grown({"x": [0, 0, 1], "g": list("abc")}).tree
+    ranges = replace(fitted.ranges, missing=np.array([np.nan, 0]))
+    splits = Splits.from_preorder(
+        [Split(0, 0.5), Split(1, levels={0: True, 1: False}), *[None] * 3]
+    )
+    model = plainleaf.Model(Tree(fitted.predictors, splits, np.arange(5.0), "typed", ranges=ranges))
+    assert agrees(model, pl.DataFrame({"x": [None, 0], "g": "c"})) == {"unknown", "outside_leaf"}
 
 
 def test_an_imported_tree_scores_as_scikit_learn_does(agrees):

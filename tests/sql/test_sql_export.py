@@ -4,6 +4,7 @@ import json
 import sqlite3
 from contextlib import closing
 
+import numpy as np
 import polars as pl
 import pytest
 
@@ -59,6 +60,12 @@ def test_table_names_are_always_quoted(table, written):
 def test_what_cannot_be_expressed_is_refused(names, values, options, words):
     with pytest.raises(PlainleafError, match=words):
         stump(*names, values=values).to_sql(**options)
+
+
+def test_a_tree_too_large_for_the_engine_is_refused():
+    x = np.arange(10_001.0)
+    with pytest.raises(PlainleafError, match="10,001 leaves; a Spark SQL query takes at most"):
+        plainleaf.fit({"x": x}, x, prune="none", min_leaf=1).to_sql("spark")
 
 
 def test_a_leaf_without_a_value_is_refused():

@@ -24,13 +24,9 @@ _TABLE_PART = re.compile(r'"((?:[^"]|"")+)"(?=\.|\Z)|`((?:[^`]|``)+)`(?=\.|\Z)|(
 def to_sql(tree: Tree, dialect: str, table: str, *, prefix: str = "", rates: bool = False) -> str:
     """`prefix` goes before the added columns' names. `rates` leaves the exposure out."""
     engine = dialect_named(dialect)
-    for node in tree.splits.leaves[np.isnan(tree.value[tree.splits.leaves])][:1]:
-        raise PlainleafError(
-            f"Leaf {tree.splits.leaf_number[node]} has no value, so SQL could not score its rows."
-            " State one in its rule (-> 5), or give data that reaches it."
-        )
+    _require_values_within_limits(tree, engine)
+    _require_distinct_names(tree.predictors, engine)
     exposure = None if rates else tree.roles.exposure
-    _refuse_what_no_table_holds(tree.predictors, engine)
     inputs = [Input(predictor, engine) for predictor in tree.predictors]
     names = _added_names(tree, str(prefix), engine)
     readings = [f"{engine.expression(column.reading())} AS {column.name}" for column in inputs]
@@ -49,12 +45,23 @@ def to_sql(tree: Tree, dialect: str, table: str, *, prefix: str = "", rates: boo
     )
 
 
-def _refuse_what_no_table_holds(predictors: Sequence[Predictor], dialect: Dialect) -> None:
-    if len(predictors) > dialect.most_inputs:
+def _require_values_within_limits(tree: Tree, dialect: Dialect) -> None:
+    for node in tree.splits.leaves[np.isnan(tree.value[tree.splits.leaves])][:1]:
         raise PlainleafError(
-            f"The model has {len(predictors):,} predictors; a {dialect.title} query takes at most"
-            f" {dialect.most_inputs:,}."
+            f"Leaf {tree.splits.leaf_number[node]} has no value, so SQL could not score its rows."
+            " State one in its rule (-> 5), or give data that reaches it."
         )
+    for what, count, most in (
+        ("predictors", len(tree.predictors), dialect.most_predictors),
+        ("leaves", tree.n_leaves, dialect.most_leaves),
+    ):
+        if count > most:
+            raise PlainleafError(
+                f"The model has {count:,} {what}; a {dialect.title} query takes at most {most:,}."
+            )
+
+
+def _require_distinct_names(predictors: Sequence[Predictor], dialect: Dialect) -> None:
     taken = {dialect.name_key(name): name for name in _RESERVED}
     for name in (predictor.name for predictor in predictors):
         if (key := dialect.name_key(name)) in taken:

@@ -31,7 +31,8 @@ def _spark_string(text: str) -> str:
 class Dialect:
     title: str
     layout: str
-    most_inputs: int
+    most_predictors: int
+    most_leaves: int = 200_000  # past this, the engine takes minutes just to prepare the query
     double: Callable[[float], str] = doubles.with_exponent
     quoted: Callable[[str], str] = _standard_string
     carriage_return: str = "chr(13)"
@@ -80,7 +81,7 @@ DIALECTS = {
     "duckdb": Dialect(
         title="DuckDB",
         layout=layouts.DUCKDB,
-        most_inputs=10_000,
+        most_predictors=10_000,
         name_key=_ascii_case,
         read={
             Kind.NUMERIC: "NULLIF(CAST({x} AS DOUBLE), CAST('NaN' AS DOUBLE))",
@@ -100,7 +101,8 @@ DIALECTS = {
     "sqlite": Dialect(
         title="SQLite",
         layout=layouts.SQLITE,
-        most_inputs=1_990,
+        most_predictors=1_990,
+        most_leaves=20_000,
         double=doubles.for_sqlite,
         name_key=_ascii_case,
         carriage_return="char(13)",
@@ -135,7 +137,7 @@ DIALECTS = {
     "postgres": Dialect(
         title="PostgreSQL",
         layout=layouts.POSTGRES,
-        most_inputs=1_590,
+        most_predictors=1_590,
         double=doubles.as_float8,
         quoted=_postgres_string,
         name_key=lambda name: name.encode()[:63].decode(errors="ignore"),
@@ -163,7 +165,8 @@ DIALECTS = {
     "spark": Dialect(
         title="Spark SQL",
         layout=layouts.SPARK,
-        most_inputs=10_000,
+        most_predictors=10_000,
+        most_leaves=10_000,
         quoted=_spark_string,
         substitutes=True,
         quote="`",

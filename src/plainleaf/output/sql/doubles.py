@@ -28,6 +28,10 @@ def for_sqlite(number: float) -> str:
     number = float(number) + 0.0
     if _reads_exactly(number):
         return repr(number)
+    decimal = Decimal(exact(number))
+    _, digits, exponent = decimal.as_tuple()
+    if len(digits) <= 15 and -18 <= (power := int(exponent)) < 0:
+        return f"({decimal.scaleb(-power):f}.0 / {10**-power})"
     scaling = ""
     while not _MODERATE[0] <= abs(number) < _MODERATE[1]:
         is_large = abs(number) > 1
@@ -50,4 +54,4 @@ def _reads_exactly(number: float) -> bool:
     if len(digits) > 15 or not -22 <= int(exponent) <= 0:
         return False
     gap = math.ulp(math.nextafter(abs(number), 0))
-    return abs(Fraction(decimal) - Fraction(number)) <= Fraction(gap) * 2 / 5
+    return abs(Fraction(decimal) - Fraction(number)) <= Fraction(gap) * 12 / 25

@@ -7,12 +7,12 @@ would copy all the rules into each place that names the leaf, and take minutes o
 
 # The table's row travels as one value, and unnest is the fence.
 DUCKDB = """\
-WITH plainleaf_inputs AS (
+WITH plainleaf_inputs AS (  -- each input, however it is stored; NULL if missing
   SELECT
     struct_pack(*COLUMNS(*)) AS plainleaf_row,
     {inputs}
   FROM {table} AS t
-), plainleaf_leaves AS (
+), plainleaf_leaves AS (  -- one rule a leaf
   SELECT *,
     unnest([{rules}]) AS {leaf_name}
   FROM plainleaf_inputs
@@ -26,12 +26,12 @@ FROM plainleaf_leaves
 
 # Likewise, but the rules stay outside explode, where Spark would not compile them.
 SPARK = """\
-WITH plainleaf_inputs AS (
+WITH plainleaf_inputs AS (  -- each input, however it is stored; NULL if missing
   SELECT
     struct(*) AS plainleaf_row,
     {inputs}
   FROM {table} AS t
-), plainleaf_leaves AS (
+), plainleaf_leaves AS (  -- one rule a leaf
   SELECT *,
     {rules} AS plainleaf_rule
   FROM plainleaf_inputs
@@ -47,11 +47,11 @@ FROM (SELECT *, explode(array(plainleaf_rule)) AS {leaf_name} FROM plainleaf_lea
 POSTGRES = """\
 SELECT t.*, scored.*
 FROM {table} AS t CROSS JOIN LATERAL (
-WITH plainleaf_inputs AS (
+WITH plainleaf_inputs AS (  -- each input, however it is stored; NULL if missing
   SELECT
     {inputs}
   OFFSET 0
-), plainleaf_leaves AS (
+), plainleaf_leaves AS (  -- one rule a leaf
   SELECT *,
     {rules} AS {leaf_name}
   FROM plainleaf_inputs OFFSET 0
@@ -66,10 +66,10 @@ FROM plainleaf_leaves
 
 # SQLite has no LATERAL, but it reads a WITH table where it is used, so that one may refer to t.
 SQLITE = """\
-WITH plainleaf_inputs AS NOT MATERIALIZED (
+WITH plainleaf_inputs AS NOT MATERIALIZED (  -- each input, however it is stored; NULL if missing
   SELECT
     {inputs}
-), plainleaf_leaves AS NOT MATERIALIZED (
+), plainleaf_leaves AS NOT MATERIALIZED (  -- one rule a leaf
   SELECT *,
     {rules} AS {leaf_name}
   FROM plainleaf_inputs
