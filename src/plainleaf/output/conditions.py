@@ -4,11 +4,13 @@ import math
 from collections.abc import Iterable, Sequence
 
 from plainleaf.data.predictors import NEW_LEVEL, Kind, Predictor
+from plainleaf.numbers import exact
 from plainleaf.tree.notation import written_level, written_name
 from plainleaf.tree.regions import Constraint, Region
 from plainleaf.tree.splits import Split
 
 _FEW_LEVELS = 12
+_SHORT_CUT = 6  # characters
 
 
 def rule_text(region: Region, predictors: Sequence[Predictor], brief: bool = False) -> str:
@@ -22,7 +24,10 @@ def side_text(split: Split, left: bool, predictors: Sequence[Predictor], brief: 
     predictor = predictors[split.predictor]
     if math.isnan(split.cut):
         levels = frozenset(code for code, goes in split.levels.items() if goes == left)
-        side = Constraint(levels=levels, missing=split.missing_left == left)
+        missing = split.missing_left == left
+        if not levels and not missing:  # a typed `g != a`, with no other level known
+            return _others_text(written_name(predictor.name), predictor, split.levels, brief)
+        side = Constraint(levels=levels, missing=missing)
     else:
         side = Constraint().narrowed(split, left, predictor)
     return condition_text(predictor, side, brief).removeprefix("(").removesuffix(")")
@@ -50,10 +55,25 @@ def _range_text(name: str, predictor: Predictor, low: float, high: float) -> str
     if predictor.kind is Kind.BOOLEAN:
         return f"{name} is {'true' if low >= 0 else 'false'}"
     if low == -math.inf:
-        return f"{name} <= {predictor.text(high)}"
+        text, is_cut = cut_text(predictor, high)
+        return f"{name} {'<=' if is_cut else '<'} {text}"
+    text, is_cut = cut_text(predictor, low)
     if high == math.inf:
-        return f"{name} > {predictor.text(low)}"
-    return f"{predictor.text(low)} < {name} <= {predictor.text(high)}"
+        return f"{name} {'>' if is_cut else '>='} {text}"
+    return f"{text} {'<' if is_cut else '<='} {_range_text(name, predictor, -math.inf, high)}"
+
+
+def cut_text(predictor: Predictor, cut: float) -> tuple[str, bool]:
+    """The cut and True; or, where that is far shorter, the next value above it and False.
+
+    So a typed `x < 3` prints as it was typed, and not as `x <= 2.9999999999999996`.
+    """
+    text = predictor.text(cut)
+    if predictor.kind is Kind.NUMERIC and len(text) > _SHORT_CUT:
+        above = math.nextafter(cut, math.inf)
+        if math.isfinite(above) and len(exact(above)) < len(text) - 3:
+            return exact(above), False
+    return text, True
 
 
 def _set_text(name: str, predictor: Predictor, codes: frozenset[int], brief: bool) -> str:
@@ -61,8 +81,12 @@ def _set_text(name: str, predictor: Predictor, codes: frozenset[int], brief: boo
     rest = len(predictor.levels) - len(known)
     if NEW_LEVEL in codes and (not known or len(known) > max(rest, _FEW_LEVELS)):
         others = set(range(len(predictor.levels))) - known
-        return f"{name} not in {level_set(predictor, others, brief)}"
+        return _others_text(name, predictor, others, brief)
     return f"{name} in {level_set(predictor, known, brief)}"
+
+
+def _others_text(name: str, predictor: Predictor, codes: Iterable[int], brief: bool) -> str:
+    return f"{name} not in {level_set(predictor, codes, brief)}"
 
 
 def level_set(predictor: Predictor, codes: Iterable[int], brief: bool = False) -> str:

@@ -2,9 +2,10 @@
 
 import json
 import re
+from collections.abc import Iterable
 
 KEYWORDS = frozenset(
-    {"all", "and", "or", "not", "in", "is", "missing", "true", "false", "training", "mean"}
+    {"all", "and", "or", "not", "in", "is", "if", "then", "missing", "true", "false"}
 )
 BARE_NAME = re.compile(r"[^\W\d][\w.]*")
 BARE_LEVEL = re.compile(r"\w[\w.]*")
@@ -21,3 +22,11 @@ def written_name(name: str) -> str:
 
 def written_level(level: str) -> str:
     return level if BARE_LEVEL.fullmatch(level) and level.lower() not in KEYWORDS else quoted(level)
+
+
+def usual_order(names: Iterable[str]) -> list[str]:
+    """Names in the order in which they were met, unless they are an array's: x0, x1, ..."""
+    met = list(dict.fromkeys(names))
+    if all(re.fullmatch("x[0-9]{1,9}", name) for name in met):
+        return sorted(met, key=lambda name: int(name[1:]))
+    return met
