@@ -23,7 +23,8 @@ def named_levels(rules: Sequence[Rule], columns: Sequence[Column]) -> list[froze
     """By predictor, the levels that the rules must cover. Any other goes where a new one does."""
     position = {column.predictor.name: j for j, column in enumerate(columns)}
     named = [set[int]() for _ in columns]
-    for condition, rule in {own: rule for rule in rules[::-1] for own in rule.conditions}.items():
+    first_use = {own: rule for rule in rules[::-1] for own in rule.conditions}
+    for condition, rule in first_use.items():
         j = position[condition.name]
         if columns[j].predictor.has_levels:
             listed = columns[j].constraint(condition._replace(negated=False), rule, frozenset())

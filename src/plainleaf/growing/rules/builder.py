@@ -20,7 +20,7 @@ from plainleaf.tree.regions import Constraint, Region
 from plainleaf.tree.splits import Split, Splits
 
 _MISSING = -2  # as one more level
-_NOT_CLAIMED, _BY_FALLBACK, _STATED = range(3)
+_BY_FALLBACK, _STATED = 1, 2  # a box's claim on missing values; 0 is none
 
 Parting = tuple[int, Ints, Ints]  # a predictor, and the boxes to its left and right
 
@@ -137,8 +137,8 @@ class _Finder:
         """The boxes in an order in which those that share a value of the predictor are together."""
         if self.whole[j].levels is None:
             low, _, missing = self._columns(j, group)
-            low[low == np.inf] = low[missing > 0].min(initial=np.inf)
-            return group[np.lexsort((missing == _NOT_CLAIMED, low))]
+            place = np.where(low == np.inf, low[missing > 0].min(initial=np.inf), low)
+            return group[np.lexsort((low, place))]
         leader, first_with = list(range(len(group))), dict[int, int]()
 
         def led_by(at: int) -> int:

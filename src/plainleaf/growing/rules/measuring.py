@@ -122,7 +122,7 @@ def _column(
 
 
 def to_heavier(built: Built, evidence: Dataset | Floats) -> Splits:
-    """Send each fallback that the rules leave open to the heavier child, by rows or node weights."""
+    """Send fallbacks that the rules leave open to the heavier child, by rows or node weights."""
     splits = built.splits
     if isinstance(evidence, Dataset):
         evidence = _weights_before_fallback(built, evidence)
