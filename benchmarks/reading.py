@@ -9,7 +9,9 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
+from timeit import timeit
 
 import numpy as np
 import polars as pl
@@ -45,13 +47,10 @@ def write(path: Path, kind: str, rows: int) -> Path:
     return path
 
 
-def seconds(job: Callable[[], object], repeats: int = 5) -> float:
-    times = []
-    for _ in range(repeats):
-        start = time.perf_counter()
-        job()
-        times.append(time.perf_counter() - start)
-    return min(times)
+def seconds(*jobs: Callable[[], object], repeats: int = 7) -> list[float]:
+    """Each job's best time. They take turns, so that other work on the machine hits them alike."""
+    turns = [[timeit(job, number=1) for job in jobs] for _ in range(repeats)]
+    return [min(times) for times in zip(*turns, strict=True)]
 
 
 def process(*arguments: object) -> tuple[float, float]:
@@ -70,8 +69,7 @@ def load(folder: Path, rows: int) -> None:
         path = write(folder / "load.csv", kind, rows)
         style = {"separator": ";", "decimal_comma": True} if kind == "decimal commas" else {}
         style |= {"null_values": "NA"} if kind == "some NA" else {}
-        peer = seconds(lambda path=path, style=style: pl.read_csv(path, **style))
-        ours = seconds(lambda path=path: training_set(path, "y"))
+        peer, ours = seconds(partial(pl.read_csv, path, **style), partial(training_set, path, "y"))
         print(f"  {kind:18} {ours * 1e3:6.0f} ms, Polars {peer * 1e3:5.0f} ms: {ours / peer:.1f}x")
 
 
@@ -79,9 +77,12 @@ def growth(folder: Path, rows: int) -> None:
     print("Loading 4-decimal numbers")
     for count in (rows, 10 * rows):
         path = write(folder / "load.csv", "4 decimals", count)
-        taken = seconds(lambda path=path: training_set(path, "y"), 2)
+        peer, ours = seconds(
+            partial(pl.read_csv, path), partial(training_set, path, "y"), repeats=4
+        )
         script = f"from plainleaf.data.training import *; training_set({str(path)!r}, 'y')"
-        print(f"  {count:12,} rows: {taken:5.2f} s, peak {process('-c', script)[1]:6,.0f} MB")
+        _, peak = process("-c", script)
+        print(f"  {count:12,} rows: {ours:5.2f} s, Polars {peer:5.2f} s, peak {peak:6,.0f} MB")
 
 
 def predict(folder: Path, rows: int) -> None:

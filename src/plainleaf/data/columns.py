@@ -122,6 +122,8 @@ class Labels:
 
     def _relabelled(self, labels: Iterable[str | None]) -> "Labels":
         merged = from_strings(labels, self.origin)
+        if merged.labels == self.labels:
+            return self
         return replace(self, codes=np.append(merged.codes, -1)[self.codes], labels=merged.labels)
 
     def texts(self) -> list[str | None]:

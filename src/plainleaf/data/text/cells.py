@@ -117,10 +117,13 @@ def _with_percent(column: Values, reading: str | None) -> Values:
 
 def _mostly(cells: Cells, present: Sequence[int], parsed: Sequence[object]) -> bool:
     """Whether most rows were parsed. An error such as #DIV/0! speaks for neither side."""
-    counts, labels = cells.column.counts().tolist(), cells.column.labels
-    read = sum(counts[k] for k in present if parsed[k])
+    labels = cells.column.labels
+    read = [k for k in present if parsed[k]]
     text = [k for k in present if not parsed[k] and not SPREADSHEET_ERROR.fullmatch(labels[k])]
-    return not text or read > sum(counts[k] for k in text)
+    if not text or not read:
+        return not text
+    counts = cells.column.counts()
+    return bool(counts[read].sum() > counts[text].sum())
 
 
 def _are_codes(numbers: Sequence[str]) -> bool:

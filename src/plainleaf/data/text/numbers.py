@@ -18,7 +18,7 @@ from plainleaf.data.text.conventions import (
     decimal_marks_shown,
     settled,
 )
-from plainleaf.data.text.numerals import Numeral
+from plainleaf.data.text.numerals import Numeral, is_missing_mark, numeral
 
 
 def as_numbers(
@@ -62,6 +62,8 @@ def numbers_in_bulk(table: Table, name: str, trained: Spelling | None) -> Values
     if not table.reads_in_bulk(name):
         return None
     first = table.first_cells(name)
+    if not all(numeral(cell) or is_missing_mark(cell) for cell in first[:10]):
+        return None
     mark = next((mark for mark in ",." if any(mark in cell for cell in first)), None)
     if mark is not None:
         known = settled(table, name, "decimal") or "".join(decimal_marks_shown(first))
