@@ -14,22 +14,36 @@ LEAST_REACH = 0.25
 MOST_REACH = 10.0
 # A parabola turns sooner than real curves do, so the slope runs on for a multiple of that way.
 _STRETCH = 8.0
+_OWN_DOUBT = 10.0
+_MOST_EARNED = 2.0
 _MOST_ROWS = 20_000
 
 
 def measure_reach(design: Design, rows: Ints) -> Floats:
-    """For each column, the reach below and then above."""
+    """Each column's reach below, and then above."""
     rows, graded = rows[:_MOST_ROWS], design.graded
     z = design.z[rows]
     slope, bend, bend_error = _parabolas(z, design.y[rows], design.w[rows], np.flatnonzero(graded))
     edges = np.array([z.min(axis=0), z.max(axis=0)])[:, graded]
-    remaining = np.sign(slope) * (slope + 2 * bend * edges)
+    sign = np.sign(slope)
+    remaining = np.maximum(sign * (slope + 2 * bend * edges), 0)
     # The bend against the slope, going outward, is taken at one standard error worse than seen.
-    against = np.maximum(np.sign(slope) * bend * [[1], [-1]], 0) + bend_error
-    to_turn = np.maximum(remaining, 0) / np.maximum(2 * against, 1e-12)
+    against = np.maximum(sign * bend * [[1], [-1]], 0) + bend_error
+    to_turn = remaining / np.maximum(2 * against, 1e-12)
     reach = np.ones((2, len(graded)))  # an indicator is never clipped
-    reach[:, graded] = np.minimum(LEAST_REACH + _STRETCH * to_turn, MOST_REACH)
+    reach[:, graded] = LEAST_REACH + _STRETCH * to_turn
     return reach
+
+
+def leaf_reach(reach: Floats, slopes: Floats, variance: Floats, mean_error: float) -> Floats:
+    """The reach in a leaf whose mean has this standard error.
+
+    Whatever the whole data does, a leaf that is quiet and wide enough to show a bend, and that was
+    not split for one, has earned some reach of its own.
+    """
+    to_turn = np.abs(slopes) * variance / max(2 * mean_error, 1e-12)
+    earned = np.minimum(to_turn / _OWN_DOUBT, _MOST_EARNED)
+    return np.clip(reach, earned, MOST_REACH)
 
 
 def _parabolas(z: Floats, y: Floats, w: Floats, graded: Ints) -> tuple[Floats, Floats, Floats]:

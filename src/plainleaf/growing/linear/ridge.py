@@ -12,6 +12,7 @@ import numpy as np
 
 from plainleaf.arrays import Floats, Ints
 from plainleaf.growing.linear.design import Design
+from plainleaf.growing.linear.reach import leaf_reach
 
 # In rows' worth of belief in the parent's slopes. The weakest are for data without noise.
 _STRENGTHS = np.array([1e-7, 1e-3, 0.3, 1, 3, 10, 30, 100, 300, 2e3, 2e4])[:, None]
@@ -108,6 +109,7 @@ class _Path:
         noise = math.sqrt(self.w @ (self.y - self.mean - self.z @ slopes) ** 2 / self.weight)
         kept = _without_negligible(design, slopes, self.variance, noise)
         errors = self.y - np.maximum(self.mean + self.z @ kept, design.floor)
+        reach = leaf_reach(reach, slopes, self.variance, noise / math.sqrt(len(self.y)))
         limits = self.centre + np.array([self.z.min(0) - reach[0], self.z.max(0) + reach[1]])
         rss = float(self.w @ errors**2)
         return Fit(self.centre, self.variance, limits, self.mean, slopes, kept, noise, rss)

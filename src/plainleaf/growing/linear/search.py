@@ -20,10 +20,10 @@ from plainleaf.tree.options import Options
 from plainleaf.tree.splits import Split
 
 _SAMPLE = 1024
-_COARSE_CUTS = 12
-_FINE_CUTS = 16
-_COLUMNS = 12  # how many slopes may change, while searching
-# Strengths of the ridge, and the evidence each must earn. The weak ones find a corner in quiet data.
+_COARSE_CUTS = 8
+_FINE_CUTS = 10
+_COLUMNS = 10  # how many slopes may change, while searching
+# Strengths of the ridge, and the evidence each must earn. Weak ones find corners in quiet data.
 _RIDGES = np.array([(15, 0), (0.3, 10), (1e-4, 30)])
 _OUTLYING = (
     2.5  # residuals are held to this many deviations, so that no outlier picks the predictor
