@@ -34,7 +34,7 @@ if TYPE_CHECKING:
 _FEW_ROWS = 1_000
 
 
-class _CellTypeError(PlainleafError, TypeError):
+class _WrongTypeError(PlainleafError, TypeError):
     """scikit-learn expects a TypeError where plainleaf promises a PlainleafError."""
 
 
@@ -174,7 +174,7 @@ def _has_names(X: Any, table: Table) -> bool:
 def _as_table(X: Any) -> Table:
     """Bad arrays are refused in the words that scikit-learn's own checks look for."""
     if hasattr(X, "toarray"):
-        raise PlainleafError("TreeRegressor does not support sparse data. Pass X.toarray().")
+        raise _WrongTypeError("TreeRegressor does not support sparse data. Pass X.toarray().")
     table = as_table(X)
     if not isinstance(table, ArrayTable):
         return table
@@ -184,7 +184,7 @@ def _as_table(X: Any) -> Table:
     if cells.dtype == object:
         for kind in set(map(type, cells.flat)):
             if issubclass(kind, Collection) and not issubclass(kind, str):
-                raise _CellTypeError(
+                raise _WrongTypeError(
                     f"X holds a {kind.__name__}, but each cell of that argument must be a string,"
                     " a number or a date."
                 )
