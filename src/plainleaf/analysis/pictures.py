@@ -73,7 +73,7 @@ def node_histograms(tree: Tree, data: Dataset, leaf_of_row: Indices, ends: list[
     end = np.searchsorted(ends, leaf_of_row[inside], "right") - 1
     table = np.bincount((end * bins + slot)[slot >= 0], weight[slot >= 0], len(ends) * bins)
     edges = np.linspace(low, high, bins + 1)
-    return Histograms(edges, table.reshape(-1, bins), int((slot < 0).sum()))
+    return Histograms(edges, table.reshape(-1, bins).astype(float), int((slot < 0).sum()))
 
 
 def bulk_span(values: Floats) -> Span:
@@ -152,8 +152,10 @@ def leaf_means(tree: Tree, data: Dataset | None) -> LeafMeans:
         lower, upper = (
             due + gap if tree.loss.is_squared else due * gap for gap in (drift.lower, drift.upper)
         )
-    columns = (due, actual, lower, upper, drift.weight)
-    return LeafMeans(*(column[:-1] for column in columns), drift.drifted[:-1])  # type: ignore[call-arg]
+    own = slice(-1)  # the last entry is for all rows
+    return LeafMeans(
+        due[own], actual[own], lower[own], upper[own], drift.weight[own], drift.drifted[own]
+    )
 
 
 def training_errors(tree: Tree, data: Dataset | None) -> tuple[float, float]:

@@ -11,12 +11,14 @@ from plainleaf.analysis.pictures import Span, widened
 from plainleaf.arrays import Bools, Floats, Indices
 from plainleaf.data.dataset import Dataset
 from plainleaf.data.predictors import NEW_LEVEL, Kind, Predictor
+from plainleaf.errors import PlainleafError
 from plainleaf.tree.regions import Constraint, Region, child_region, region_of
 from plainleaf.tree.routing import find_leaves, goes_left
 from plainleaf.tree.tree import Tree
 
 MOST_CELLS = 1000
 _GRID_POINTS = 240
+_LARGEST = 1e305  # leaves room for an axis's margins within a double
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,7 +79,7 @@ def branch_slices(
         region = region_of(splits, tree.predictors, leaf)
         if region.get(free, Constraint()).only_missing:
             continue
-        own = None if data is None else data.take(leaf_of_row == leaf)
+        own = None if data is None or leaf_of_row is None else data.take(leaf_of_row == leaf)
         row = typical_row(tree, own) if own else _amid_leaf(tree, leaf, usual)
         for j, constraint in region.items():
             if not constraint.admits(row[j : j + 1])[0]:
@@ -167,9 +169,17 @@ def known_span(tree: Tree, j: int) -> Span:
     )
 
 
+def drawable_span(tree: Tree, j: int) -> Span:
+    span = known_span(tree, j)
+    if max(map(abs, span)) > _LARGEST:
+        name = tree.predictors[j].name
+        raise PlainleafError(f"{name!r} has values past {_LARGEST:g}, too large to draw.")
+    return span
+
+
 def span_around_cuts(tree: Tree, j: int) -> Span:
     """The known span, less a long tail without cuts that would squeeze them into a corner."""
-    low, high = known_span(tree, j)
+    low, high = drawable_span(tree, j)
     cuts = tree.splits.cut[tree.splits.predictor == j]
     cuts = cuts[np.isfinite(cuts)]
     if len(cuts):

@@ -1,5 +1,6 @@
 """plainleaf plot"""
 
+from collections.abc import Callable
 from typing import Any
 
 import click
@@ -21,7 +22,7 @@ def _values(_context: click.Context, option: click.Parameter, given: tuple[str, 
     return {name.strip(): value for name, _, value in pairs} or None
 
 
-def _pairs(flag: str, text: str) -> Any:
+def _pairs(flag: str, text: str) -> Callable[[common.Command], common.Command]:
     return click.option(flag, multiple=True, metavar="NAME=VALUE", callback=_values, help=text)
 
 

@@ -26,7 +26,7 @@ from plainleaf.atomic import PathLike, replacing
 from plainleaf.data.predictors import Kind, Predictor
 from plainleaf.errors import PlainleafError
 from plainleaf.numbers import digits_to_tell_apart, rounded
-from plainleaf.output.plots.lettering import literal, shortened, visible, wrapped
+from plainleaf.output.plots.lettering import literal, shortened, visible, width_of, wrapped
 
 INK, MUTED, FAINT, RULE = "#1c2733", "#586574", "#e9edf1", "#b9c3cd"
 # Okabe and Ito's colours, which readers with any common colour blindness can tell apart.
@@ -85,9 +85,7 @@ def heading(figure: Picture, title: str, note: str) -> float:
     for line, size, colour, weight in lines:
         down += size * 1.45
         style: dict[str, Any] = {"size": size, "color": colour, "weight": weight, **corner}
-        text = Annotation(line, (0, 1), (10, 4 - down), **style)
-        text.set_in_layout(False)
-        figure.add_artist(text)
+        figure.add_artist(Annotation(line, (0, 1), (10, 4 - down), **style))
     return down + 6
 
 
@@ -136,21 +134,26 @@ def predictor_axis(axis: Axis, predictor: Predictor) -> None:
     label_axis(axis, predictor.name)
 
 
-def legend(figure: Figure, entries: Sequence[Entry], columns: int = 1) -> None:
-    room = figure.get_figwidth() * 72 / columns - 60
-    labels = ["\n".join(wrapped(label, 8.5, room, 4)) for _, label in entries]
-    lines = sum(label.count("\n") + 1 for label in labels)
+def legend(figure: Figure, entries: Sequence[Entry]) -> None:
+    """Two columns under the plot. The first has whatever width the second leaves."""
+    room, first = figure.get_figwidth() * 72 - 110, (len(entries) + 1) // 2
+    second = min(max((width_of(text, 8.5) for _, text in entries[first:]), default=0), room / 2)
+    labels = [
+        "\n".join(wrapped(text, 8.5, room - second if position < first else second + 1, 4))
+        for position, (_, text) in enumerate(entries)
+    ]
+    lines = sum(label.count("\n") + 1 for label in labels[:first])
     figure.legend(
         [handle for handle, _ in entries],
         labels,
         loc="outside lower center",
-        ncols=columns,
+        ncols=2,
         frameon=False,
         fontsize=8.5,
         labelcolor=INK,
         handlelength=2.6,
     )
-    _grow(figure, 0.19 * lines / columns)
+    _grow(figure, 0.17 * lines)
 
 
 def _grow(figure: Figure, inches: float) -> None:
@@ -201,10 +204,11 @@ def inline_svg(figure: Picture) -> str:
     body = written.getvalue().split("</style>", 1)[1]  # its style sheet would apply to the page
     body = re.sub(r'<g id="(?!branch-|node-)[^"]*">', "<g>", body).replace('<g id="', '<g class="')
     width, height = figure.get_size_inches() * 72
+    least = 0.68 * width if width > 73 * WIDTH else 0  # a wide tree scrolls before it shrinks far
     return (
         f'<svg role="img" aria-label="{escape(figure.description)}" width="{width:.0f}pt"'
         f' viewBox="0 0 {width:.2f} {height:.2f}" stroke-linejoin="round"'
-        f' style="max-width:100%;min-width:{0.72 * width:.0f}pt"><defs>{body}'
+        f' style="max-width:100%;min-width:{least:.0f}pt"><defs>{body}'
     )
 
 

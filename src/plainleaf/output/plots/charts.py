@@ -49,7 +49,7 @@ def cv_figure(subject: Subject) -> Picture:
     _size_axis(axes, int(sizes[-1]))
     axes.yaxis.grid(True, color=canvas.FAINT)
     canvas.number_axis(axes.yaxis, "relative error")
-    canvas.legend(figure, entries, 2)
+    canvas.legend(figure, entries)
     return figure
 
 
@@ -95,7 +95,8 @@ def importance_figure(subject: Subject) -> Picture:
     note = f"Each predictor's share of the fall in training {tree.loss.total_name} from splits."
     note += " One that is unused may still matter, if another stood in for it."
     if rest := len(gain) - len(shown):
-        note += f" The other {rest:,} have {percent(max(1 - shares.sum(), 0) * gain.any())} in all."
+        share = np.delete(gain, shown).sum() / (gain.sum() or 1)
+        note += f" The other {rest:,} have {percent(share)} in all."
     figure, axes = canvas.chart("Importance", note, 0.35 + 0.27 * max(len(shown), 1))
     bars = axes.barh(range(len(shown)), shares, 0.66, color=BLUE)
     texts = [
@@ -118,8 +119,8 @@ def actual_figure(subject: Subject) -> Picture:
     if not len(reached):
         raise PlainleafError("No leaf has both rows and a value. Give data: data= (--data).")
     shown = reached[np.argsort(-means.weight[reached], kind="stable")[:_MOST_DOTS]]
-    note = "Each dot is a leaf; larger ones weigh more. " + (
-        "Bars are 95% intervals that allow for noise in these rows and in the training rows."
+    note = "A dot is a leaf, sized by weight. " + (
+        "Bars are 95% intervals for noise in these rows and in the training rows."
         if subject.data
         else "These are the training rows, which a tree fits by design. New data is the real test."
     )
@@ -134,8 +135,8 @@ def actual_figure(subject: Subject) -> Picture:
     axes.set_xlim(pictures.widened(x.min(), x.max(), 0.08))
     axes.set_ylim(pictures.widened(ends.min(), ends.max(), 0.08))
     (diagonal,) = axes.plot(axes.get_xlim(), axes.get_xlim(), color=MUTED, lw=1, ls=(0, (5, 2.5)))
-    bars = (np.clip(bound[shown], *axes.get_ylim()) for bound in (means.lower, means.upper))
-    axes.vlines(x, *bars, colors=colours, lw=1.2, alpha=0.55 if is_few else 0.12)
+    low, high = (np.clip(bound[shown], *axes.get_ylim()) for bound in (means.lower, means.upper))
+    axes.vlines(x, low, high, colors=colours.tolist(), lw=1.2, alpha=0.55 if is_few else 0.12)
     sizes = (1 if is_few else 0.25) * (20 + 110 * means.weight[shown] / means.weight[shown[0]])
     entries: list[Entry] = [(diagonal, "actual equals predicted")]
     for marked, marker in ((False, "o"), (True, "D")):
@@ -148,7 +149,7 @@ def actual_figure(subject: Subject) -> Picture:
         _number_dots(axes, shown + 1, x, y)
     canvas.number_axis(axes.xaxis, f"predicted {name}")
     canvas.number_axis(axes.yaxis, f"actual {name}")
-    canvas.legend(figure, entries, 2)
+    canvas.legend(figure, entries)
     return figure
 
 

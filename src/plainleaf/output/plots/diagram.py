@@ -27,6 +27,7 @@ from plainleaf.tree.tree import Tree
 
 MOST_LEAVES = 500
 _DEEPEST = 60
+_ONE_PAGE = 24  # so few ends fit a page as an outline, so need not run wider than one
 _MARGIN, _NARROWEST, _WIDEST_DOWN, _WIDEST_ACROSS = 14.0, 400.0, 900.0, 1200.0  # points
 _CARD, _STRIP, _AXIS = 41.0, 110.0, 52.0
 _BOLD = 10.5 * 1.14  # the regular size that is as wide as a leaf's bold value
@@ -60,7 +61,7 @@ def tree_figure(
     if direction == "down" or (direction == "auto" and width + _AXIS <= _WIDEST_DOWN):
         return drawing.down(width, height)
     width, height = layout.place_across(boxes)
-    if width + 2 * _STRIP <= _WIDEST_ACROSS:
+    if width + 2 * _STRIP <= (_WIDEST_ACROSS if len(ends) > _ONE_PAGE else _WIDEST_DOWN):
         return drawing.across(width, height, indented=False)
     return drawing.across(*layout.place_indented(boxes), indented=True)
 
@@ -146,7 +147,7 @@ class _Drawing:
 
     def across(self, width: float, height: float, indented: bool) -> Picture:
         labels = [self.labels[box.node] for box in self.ends]
-        chip = max(width_of(label.value, SIZE * 1.14) for label in labels) + 12
+        chip = max(width_of(label.value, SIZE * 1.14) for label in labels) + 14
         chip_at = width + 16 + max(width_of(label.leaves, SMALL) for label in labels)
         strip_at = chip_at + chip + 14 + max(width_of(label.rows, SMALL) for label in labels)
         strip = 1.3 * _STRIP if self.spread else 0.0
@@ -171,7 +172,8 @@ class _Drawing:
     def _sheet(self, width: float, height: float, gutter: float) -> Axes:
         """Axes over a whole new figure, in points, with the drawing's top left corner at 0, 0."""
         whole = max(width + gutter + 2 * _MARGIN, _NARROWEST)
-        figure = Picture((whole / 72, 1), facecolor="white", layout="none")
+        figure = Picture((whole / 72, 1), facecolor="white")
+        figure.set_layout_engine("none")
         above = canvas.heading(figure, self.title, self.note) + 6
         figure.set_figheight((above + height + _MARGIN) / 72)
         left = (whole - width + gutter) / 2
@@ -185,7 +187,9 @@ class _Drawing:
         if stats and (rows := stats.n[self.boxes[0].node]) > 0:
             share = stats.n[into.node] / rows
         on_path = into.node in self.path
-        patch = PathPatch(shape, fill=False, lw=max(1 + 10 * share, 2 * on_path), capstyle="butt")
+        patch = PathPatch(
+            shape, fill=False, lw=max(1 + 10 * min(share, 0.8), 2 * on_path), capstyle="butt"
+        )
         patch.set(edgecolor=VERMILION if on_path else RULE, zorder=1 + on_path / 2)
         axes.add_artist(patch).set_gid(f"branch-{into.node}")
 

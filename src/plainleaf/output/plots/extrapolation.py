@@ -13,7 +13,7 @@ from plainleaf.analysis.pictures import Span
 from plainleaf.analysis.slices import Curve, Slice
 from plainleaf.data.predictors import Kind, Predictor
 from plainleaf.errors import PlainleafError
-from plainleaf.numbers import counted
+from plainleaf.numbers import counted, digits_to_tell_apart, rounded
 from plainleaf.output.conditions import rule_text
 from plainleaf.output.nodes import response_name, typeset
 from plainleaf.output.plots import canvas, marks
@@ -41,7 +41,7 @@ def extrapolation_figure(
     tree, j = subject.tree, _predictor(subject, x)
     if whole_number("curves", curves, 1) > len(SERIES):
         raise PlainleafError(f"One figure holds {len(SERIES)} curves at most.")
-    span = slices.carried_past(slices.known_span(tree, j))
+    span = slices.carried_past(slices.drawable_span(tree, j))
     span = span if limits is None else _limits(subject, j, limits)
     if at is None:
         through = slices.branch_slices(subject.tree, j, curves, subject.data, subject.leaf_of_row)
@@ -60,7 +60,7 @@ def extrapolation_figure(
     entries += _draw_cuts(axes, tree.predictors[j], drawn, taken)
     canvas.predictor_axis(axes.xaxis, tree.predictors[j])
     canvas.number_axis(axes.yaxis, response_name(tree))
-    canvas.legend(figure, entries, 2)
+    canvas.legend(figure, entries)
     return figure
 
 
@@ -85,7 +85,7 @@ def _limits(subject: Subject, j: int, limits: Any) -> Span:
 
 def _note(subject: Subject, j: int, through: list[Slice]) -> str:
     tree = subject.tree
-    form = "each leaf's equation" if tree.equations else "the tree's flat value"
+    form = "a leaf's equation" if tree.equations else "the tree's flat value"
     notes = [
         f"Past the edge of the data, {form} and the line's slope are both assumptions."
         if tree.line
@@ -100,7 +100,9 @@ def _note(subject: Subject, j: int, through: list[Slice]) -> str:
         notes.append("Other predictors are held fixed along each curve.")
     if subject.data and not tree.loss.is_squared:
         return " ".join([*notes, "Dots are the means of bins of rows, ± one standard error."])
-    return " ".join([*notes, marks.scatter_note(subject)])
+    if marks.is_large(subject):
+        return " ".join([*notes, "Darker cells hold more rows."])
+    return " ".join([*notes, marks.dots_note(subject)])
 
 
 def _draw_data(
@@ -124,11 +126,13 @@ def _draw_data(
     room = 0.6 * (high - low) or math.inf  # a line may leave the frame rather than flatten the tree
     low, high = max(np.nanmin(lines), low - room), min(max(np.nanmax(lines), high), high + room)
     axes.set_ylim(pictures.widened(low, high, 0.07))
-    if data and subject.tree.loss.is_squared:
+    if data and subject.tree.loss.is_squared and marks.is_large(subject):
+        marks.cloud(axes, data.x[:, j], data.y, MUTED)
+    elif data and subject.tree.loss.is_squared:
         rest = ~np.any(groups, axis=0)
-        marks.scatter(axes, subject, data.x[rest, j], data.y[rest], "#8b96a1", 0.3)
+        marks.dots(axes, subject, data.x[rest, j], data.y[rest], "#8b96a1", 0.3)
         for rows, colour in zip(groups, SERIES, strict=False):
-            marks.scatter(axes, subject, data.x[rows, j], data.y[rows], colour, 0.42)
+            marks.dots(axes, subject, data.x[rows, j], data.y[rows], colour, 0.42)
 
 
 def _draw_curves(axes: Axes, tree: Tree, through: list[Slice], drawn: list[Curve]) -> list[Entry]:
@@ -136,7 +140,7 @@ def _draw_curves(axes: Axes, tree: Tree, through: list[Slice], drawn: list[Curve
     for position, (each, curve) in enumerate(zip(through, drawn, strict=True)):
         colour = SERIES[position]
         # Later curves are thinner, so that a step which two branches share shows both colours.
-        width = 2.4 if len(drawn) == 1 else 3.4 - 1.9 * position / (len(drawn) - 1)
+        width = 2.4 if len(drawn) == 1 else 3.4 - 1.7 * position / (len(drawn) - 1)
         (steps,) = axes.plot(curve.x, curve.tree, color=colour, lw=width, zorder=4)
         where = typeset(rule_text(each.where, tree.predictors, brief=True))
         entries.append((steps, f"tree, where {where}" if each.where else "tree"))
@@ -146,7 +150,7 @@ def _draw_curves(axes: Axes, tree: Tree, through: list[Slice], drawn: list[Curve
     if tree.line:
         key = Line2D([], [], color=VERMILION if len(drawn) == 1 else INK, lw=1.3, ls=_DASHED)
         name = "line" if tree.loss.is_squared else "line (a log-link GLM)"
-        entries.append((key, name + ", in the colour of its curve" * (len(drawn) > 1)))
+        entries.append((key, name + ", for each colour" * (len(drawn) > 1)))
     return entries
 
 
@@ -157,8 +161,10 @@ def _draw_edges(axes: Axes, predictor: Predictor, edges: Span, taken: list[Tag])
             shown = True
             axes.axvspan(edge, limit, color=_ZONE, lw=0, zorder=0)
             axes.axvline(edge, color=INK, lw=1.0, zorder=2.5)
-            text = f"data {'ends' if side else 'starts'} at {predictor.text(edge)}"
-            _tag(axes, text, edge, INK, taken)
+            where = f"at {predictor.text(edge)}"
+            if predictor.kind is Kind.NUMERIC and len(where) > 14:
+                where = f"near {rounded(edge, digits_to_tell_apart(*axes.get_xlim()))}"
+            _tag(axes, f"data {'ends' if side else 'starts'} {where}", edge, INK, taken)
     key = Patch(facecolor=_ZONE, edgecolor=INK, lw=0.8)
     return [(key, "beyond the training data")] if shown else []
 
@@ -181,7 +187,7 @@ def _tag(axes: Axes, text: str, x: float, colour: str, taken: list[Tag]) -> None
     (low, high), half = axes.get_xlim(), width_of(text, 8) / 2 + 2
     place = (x - low) / (high - low) * _FRAME
     moved = min(max(place, half - 30), _FRAME - half)
-    for tier in (0, 1):
+    for tier in (0, 1, 2):
         if all(t != tier or abs(moved - other) > half + own for t, other, own in taken):
             taken.append((tier, moved, half))
             shift, above = (moved - place, 4 + 10 * tier), axes.get_xaxis_transform()

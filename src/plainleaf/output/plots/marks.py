@@ -1,5 +1,7 @@
 """Rows on a plane: as points while they are few, and otherwise as counts on a grid."""
 
+from typing import Any
+
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.colors import to_rgb
@@ -9,38 +11,44 @@ from plainleaf.arrays import Floats
 from plainleaf.output.plots.subject import Subject
 
 _MOST_POINTS = 1500
-_GRID = (72, 44)
+_FINE, _COARSE = (72, 44), (36, 24)
 
 
-def scatter(axes: Axes, subject: Subject, x: Floats, y: Floats, colour: str, alpha: float) -> None:
-    """Set the limits first. The points of a figure that is passed on are moved to the grid."""
-    assert subject.data
-    across, up, rows = axes.get_xlim(), axes.get_ylim(), len(subject.data)
-    size = 5.5 if rows < 50 else 3.4
-    style = {"ls": "none", "marker": "o", "color": colour, "mew": 0, "zorder": 2.2}
-    style |= {"alpha": min(alpha * (2 if rows < 50 else 1), 1)}
-    if rows <= _MOST_POINTS and not subject.always_binned:
-        axes.plot(x, y, ms=size, **style)  # type: ignore[arg-type]
+def is_large(subject: Subject) -> bool:
+    return subject.data is not None and len(subject.data) > _MOST_POINTS
+
+
+def dots(axes: Axes, subject: Subject, x: Floats, y: Floats, colour: str, alpha: float) -> None:
+    """Set the limits first. Where a dot may not be a row, it counts those in a cell of a grid."""
+    is_tiny = subject.data is not None and len(subject.data) < 50
+    size, alpha = (5.5, min(2 * alpha, 1)) if is_tiny else (3.4, alpha)
+    style: dict[str, Any] = {"ls": "none", "marker": "o", "color": colour, "alpha": alpha, "mew": 0}
+    if not is_large(subject) and not subject.always_binned:
+        axes.plot(x, y, ms=size, **style)
         return
-    counts = grid_counts(x, y, across, up, _GRID)
-    if rows > _MOST_POINTS:
-        image = np.empty((_GRID[1], _GRID[0], 4))
-        image[..., :3] = to_rgb(colour)
-        image[..., 3] = 1.2 * alpha * np.sqrt(counts.T / max(counts.max(), 1))
-        placed = {"extent": (*across, *up), "origin": "lower", "aspect": "auto"}
-        axes.imshow(image, interpolation="none", zorder=1.5, **placed)  # type: ignore[arg-type]
-        return
-    centres = [
-        np.linspace(*span, 2 * n + 1)[1::2] for span, n in zip((across, up), _GRID, strict=True)
-    ]
-    for least, most, scale in ((1, 1, 1.0), (2, 3, 1.35), (4, rows, 1.8)):
-        column, row = np.nonzero((least <= counts) & (counts <= most))
-        axes.plot(centres[0][column], centres[1][row], ms=size * scale, **style)  # type: ignore[arg-type]
+    spans, grid = (axes.get_xlim(), axes.get_ylim()), _COARSE if is_large(subject) else _FINE
+    counts = grid_counts(x, y, *spans, grid)
+    across, up = (np.linspace(*s, 2 * n + 1)[1::2] for s, n in zip(spans, grid, strict=True))
+    least, sizes = np.array([1, 2, 4]), (size, 1.35 * size, 1.8 * size)
+    if is_large(subject):
+        least, sizes = np.ceil(counts.max() * np.array([0, 0.1, 0.4])).clip(1), (1.2, 2.1, 3.0)
+    band = np.searchsorted(least, counts, "right") - 1
+    for position, own in enumerate(sizes):
+        column, row = np.nonzero(band == position)
+        axes.plot(across[column], up[row], ms=own, **style)
 
 
-def scatter_note(subject: Subject) -> str:
+def cloud(axes: Axes, x: Floats, y: Floats, colour: str) -> None:
+    """Counts on a grid, as darker and lighter cells. Set the limits first."""
+    across, up = axes.get_xlim(), axes.get_ylim()
+    counts = grid_counts(x, y, across, up, _FINE).T
+    image = np.empty((*counts.shape, 4))
+    image[..., :3], image[..., 3] = to_rgb(colour), 0.55 * np.sqrt(counts / max(counts.max(), 1))
+    axes.imshow(image, interpolation="none", extent=(*across, *up), origin="lower", aspect="auto")
+
+
+def dots_note(subject: Subject) -> str:
     if subject.data is None:
         return ""
-    if len(subject.data) > _MOST_POINTS:
-        return "Rows are counted on a grid: darker cells hold more."
-    return "Dots count the rows on a grid." if subject.always_binned else "Dots are rows."
+    is_binned = subject.always_binned or is_large(subject)
+    return "Dots count the rows on a grid." if is_binned else "Dots are rows."

@@ -69,7 +69,7 @@ def partition_figure(
     across, up = sides = [_side(tree, j, through) for j in free]
     shows_rows = subject.data is not None and across.order is None and up.order is None
     title = f"{response_name(tree)} by {across.predictor.name} and {up.predictor.name}"
-    note = _note(tree, through, sides) + " " + marks.scatter_note(subject) * shows_rows
+    note = _note(tree, through, sides) + " " + marks.dots_note(subject) * shows_rows
     figure, axes = canvas.chart(title, note, 4.8)
     axes.set(xlim=across.span, ylim=up.span)
     shading = canvas.Shading(tree.value[list(through.cells)])
@@ -78,13 +78,13 @@ def partition_figure(
     _draw_cuts(axes, tree, through, sides, taken)
     if subject.data and shows_rows:
         held = subject.data.x[:, free][through.holds(subject.data.x)]
-        marks.scatter(axes, subject, held[:, 0], held[:, 1], INK, 0.3)
+        marks.dots(axes, subject, held[:, 0], held[:, 1], INK, 0.3)
     across.mark(axes.xaxis)
     up.mark(axes.yaxis)
     if len(np.unique(tree.value[list(through.cells)], equal_nan=True)) > 1:
         key = ScalarMappable(shading.scale, canvas.SHADES)
         bar = figure.colorbar(key, ax=axes, aspect=28, pad=0.025)
-        bar.outline.set_visible(False)  # type: ignore[operator]
+        bar.outline.set_visible(False)
         bar.ax.tick_params(labelsize=8.5, labelcolor=canvas.MUTED, length=0)
         canvas.number_axis(bar.ax.yaxis, response_name(tree))
     return figure
@@ -180,8 +180,8 @@ def _draw_cells(
                 place = (across.share(x) * _FRAME[0], up.share(y) * _FRAME[1])
                 if wide and tall and canvas.fits((*place, half, 11), taken):
                     style: dict[str, Any] = {"textcoords": "offset points", "ha": "center"}
-                    style |= {"color": INK, "zorder": 4}
+                    style |= {"color": INK, "zorder": 4, "bbox": {"fc": fill, "lw": 0, "pad": 0.6}}
                     axes.annotate(label.value, (x, y), (0, 0), size=9.5, weight="bold", **style)
-                    axes.annotate(label.leaves, (x, y), (0, -9.5), size=7.5, **style)
+                    axes.annotate(label.leaves, (x, y), (0, -10.5), size=7.5, **style)
     edge = 0.7 if len(shapes) < 200 else 0.15
     axes.add_collection(PolyCollection(shapes, fc=fills, ec=INK, lw=edge, zorder=1), autolim=False)

@@ -28,10 +28,10 @@ class Spread:
         if self.histograms:
             rows = self.histograms.rows_beyond
             beyond = f" ({counted(rows, 'row')} off the scale)" if rows else ""
-            return f"Shapes show how each leaf's rows are spread{beyond}; dots are the values."
+            return f"Shapes show each leaf's rows{beyond}, dots its value, and dashes the root's."
         if np.isfinite(self.deviation).any():
             return "Bars reach one standard deviation either side of each leaf's value."
-        return "Dots are the leaves' values, set against that of all rows."
+        return "Dots are the leaves' values, and dashes the root's."
 
     def draw(
         self, axes: Axes, places: list[float], reach: float, shading: canvas.Shading, upright: bool
@@ -71,7 +71,7 @@ class Spread:
 def spread_of(subject: Subject, ends: list[int]) -> Spread | None:
     """None where there is nothing to add to the leaves' own figures."""
     tree, data, leaf_of_row = subject.tree, subject.data, subject.leaf_of_row
-    if tree.stats is None or np.isnan(tree.value[ends]).all():
+    if tree.stats is None or np.isnan(tree.value[ends] + tree.stats.n[ends]).any():
         return None
     histograms = None
     mostly_zeros = tree.roles.exposure is not None or 1 <= tree.loss.power < 2

@@ -1,5 +1,6 @@
 """One HTML page about a model: self-contained, printable, and without a row of its data."""
 
+import re
 from dataclasses import replace
 from typing import Any
 
@@ -22,6 +23,7 @@ from plainleaf.output.report.sections import MOST_ROWS, Rows, sections
 from plainleaf.tree.tree import Tree
 
 _LONGEST_CELL, _LONGEST_TEXT = 700, 20_000  # characters
+_FOLDERS = re.compile(r"(?<=^Read ).*[/\\](?=.* as Windows-1252)")  # in the one notice with a path
 
 
 def write_report(tree: Tree, path: PathLike, data: Any = None, new_data: Any = None) -> None:
@@ -59,16 +61,16 @@ def _template() -> jinja2.Template:
     )
     kinds = {"figure": Picture, "outline": Outline, "case": Case, "grid": Grid}
     for name, kind in kinds.items():
-        environment.tests[name] = lambda part, kind=kind: isinstance(part, kind)  # type: ignore[assignment,misc]
+        environment.tests[name] = lambda part, kind=kind: isinstance(part, kind)
     environment.filters["svg"] = lambda figure: Markup(inline_svg(figure))
     environment.filters["block"] = lambda block: Markup(as_html(_capped(block)))
     return environment.get_template("page.html")
 
 
 def _capped(block: Block) -> list[Block]:
-    """Whatever the model, the page stays small enough to pass on."""
+    """Whatever the model, the page stays fit to pass on."""
     if not isinstance(block, Grid):
-        return [replace(block, text=_cut_short(block.text, _LONGEST_TEXT))]
+        return [replace(block, text=_cut_short(_FOLDERS.sub("", block.text), _LONGEST_TEXT))]
     rows = [[_cut_short(cell, _LONGEST_CELL) for cell in row] for row in block.rows[:MOST_ROWS]]
     note = Paragraph(f"The first {MOST_ROWS} of {len(block.rows):,} lines are shown.")
     return [replace(block, rows=rows), *[note] * (len(block.rows) > MOST_ROWS)]

@@ -12,14 +12,16 @@ from plainleaf.arrays import Floats
 from plainleaf.data.columns import Values
 from plainleaf.data.predictors import NEW_LEVEL, Kind
 from plainleaf.data.text.numerals import numeral
+from plainleaf.numbers import exact
 from plainleaf.output.document import as_plain_data
-from plainleaf.output.nodes import node_labels
+from plainleaf.output.nodes import branch_text
 from plainleaf.output.printed import value_digits
 from plainleaf.output.report.ranges import range_text
+from plainleaf.tree.notation import written_name
 from plainleaf.tree.tree import Tree
 
-MOST_LEAVES = 6000
-_MOST_BYTES = 2_000_000
+MOST_LEAVES = 50_000
+_MOST_BYTES = 2_200_000
 _WIDEST_JOINT = 120  # its matrix grows as the square
 
 
@@ -70,9 +72,11 @@ def _common(tree: Tree, start: Floats) -> dict[str, Any]:
 
 def _predictor(tree: Tree, j: int, start: float) -> dict[str, Any]:
     predictor, ranges = tree.predictors[j], tree.ranges
-    hints = [range_text(tree, j), "" if j in tree.used else "unused"]
+    hints = [range_text(tree, j, brief=True), "" if j in tree.used else "unused"]
     own: dict[str, Any] = {
         "name": predictor.name,
+        "written": written_name(predictor.name),
+        "training": range_text(tree, j),
         "kind": predictor.kind.value,
         "has_levels": predictor.has_levels,
         "used": j in tree.used,
@@ -100,26 +104,27 @@ def _numbers_among(marks: tuple[str, ...]) -> list[float]:
     return [float(n) for n in numbers[np.isnan(Values(numbers).without(marks).floats)]]
 
 
-def _nodes(tree: Tree, nodes: list[int]) -> list[dict[str, Any]]:
-    splits, place = tree.splits, {node: position for position, node in enumerate(nodes)}
-    held = []
-    for node, label in node_labels(tree, nodes).items():
-        own: dict[str, Any] = {"id": node, "condition": label.condition}
+def _nodes(tree: Tree, nodes: list[int]) -> list[Any]:
+    """In preorder, and tersely, so that large trees fit. `unpacked` in scoring.js reads them."""
+    splits, shown = tree.splits, set(nodes)
+
+    def packed(node: int) -> Any:
         if splits.is_leaf[node]:
-            own |= _leaf(tree, node)
-        elif node + 1 in place:
-            split = splits.at(node)
-            own["test"] = vars(split) | {"children": [place[node + 1], place[splits.right[node]]]}
-            own["test"] |= {"on_levels": True} if math.isnan(split.cut) else {}
-        else:
-            own["leaves"] = label.leaves
-        held.append(own)
-    return held
+            # Without the leaf's own ranges: those of a small leaf would give its rows away.
+            return {"equation": tree.equations[node]} if tree.equations else float(tree.value[node])
+        if node + 1 not in shown:
+            return {"folded": int(splits.end[node] - node + 1) // 2}
+        split = splits.at(node)
+        cut = exact(split.cut) if math.isfinite(split.cut) else None
+        test = [split.predictor, cut, int(split.fallback_left)]
+        if (
+            split.missing_left is None
+            and tree.predictors[split.predictor].kind is Kind.NUMERIC
+            and cut
+        ):
+            return test
+        conditions = [branch_text(tree, child) for child in (node + 1, int(splits.right[node]))]
+        levels = split.levels if math.isnan(split.cut) else None
+        return [*test, split.missing_left, levels, conditions]
 
-
-def _leaf(tree: Tree, node: int) -> dict[str, Any]:
-    """Without its own ranges: those of a small leaf would give its rows away."""
-    leaf: dict[str, Any] = {"leaf": tree.splits.leaf_number[node], "value": tree.value[node]}
-    if tree.equations:
-        leaf["equation"] = tree.equations[node]
-    return leaf
+    return [packed(node) for node in nodes]

@@ -32,8 +32,12 @@ def _shape(tree: Tree) -> str:
     what = "an equation for" if tree.equations else "one value of"
     words = (
         f"The tree sorts cases into {tree.n_leaves:,} groups, its leaves, by {in_words(names, 6)}."
-        f" Each has {what} {response_name(tree)}."
     )
+    blank = 0 if tree.equations else int(np.isnan(tree.value[tree.splits.leaves]).sum())
+    if blank:
+        words += f" No value is stated for {blank:,} of them."
+    else:
+        words += f" Each has {what} {response_name(tree)}."
     if len(ranked) > 1 and is_measured(tree) and (gain := summary.gains_by_predictor(tree)).any():
         share = percent(gain[ranked[0]] / gain.sum())
         words += f" Splits on {names[0]} do the most: {share} of the gain from splitting."
@@ -82,6 +86,8 @@ def _fit(subject: Subject) -> str:
     words += (
         "." if math.isnan(line) else f", and {form} on the same predictors for {_removed(line)}."
     )
+    if tree.n_leaves == 1 and not tree.equations:
+        return words
     if pruning is None or pruning.cv_error is None:
         return f"{words} It was not cross-validated, so this says nothing about new data."
     held_out = _removed(pruning.cv_error[pruning.chosen])
@@ -98,7 +104,8 @@ def _support(tree: Tree) -> str:
     if tree.ranges is None:
         return "The model carries no training ranges, so no prediction can be called supported."
     ranked = [j for j in pictures.ranked_predictors(tree) if has_scale(tree.predictors[j])]
-    spans = [f"{tree.predictors[j].name} {text}" for j in ranked if (text := range_text(tree, j))]
+    texts = {tree.predictors[j].name: range_text(tree, j, brief=True) for j in ranked}
+    spans = [f"{name} ({text})" for name, text in texts.items() if text]
     if not spans:
         return "A level that training never had gets a prediction, but one that nothing supports."
     rest = f", with {counted(len(spans) - 3, 'more range')} below" if len(spans) > 3 else ""

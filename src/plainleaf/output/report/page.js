@@ -20,7 +20,7 @@ function element(tag, properties, ...children) {
 }
 
 function shown(number, digits) {
-  if (!Number.isFinite(number)) return "none";
+  if (!Number.isFinite(number)) return "no value";
   const size = Math.abs(number);
   if (size >= 1e15 || (size > 0 && size < 1e-4)) return Number(number.toPrecision(digits)).toExponential();
   const whole = Math.floor(size).toString().length;
@@ -52,7 +52,7 @@ function answerFor(model, fields, exposure) {
   const wrong = fields[row.indexOf(undefined)]?.predictor;
   if (wrong) return { problem: `Write ${wrong.name} as ${FORMS[wrong.kind]}, or leave it empty if it is missing.` };
   if (!(scale >= 0)) return { problem: `Write ${exposure.predictor.name} as a plain number from 0 up, or leave it empty for the rate.` };
-  const steps = route(model.nodes, row), end = steps.at(-1).node;
+  const steps = route(model.root, row), end = steps.at(-1).node;
   if (!end.leaf) return { steps, problem: `This case goes on into ${end.leaves}, which this page has no room for. plainleaf explain gives its answer.` };
   const line = model.line ? lineValue(model.line, row) * scale : NaN;
   return { steps, leaf: end.leaf, prediction: leafValue(end, row) * scale, line, ...verdict(model, steps, row) };
@@ -61,7 +61,7 @@ function answerFor(model, fields, exposure) {
 function answerParts(model, fields, { problem, steps = [], leaf, prediction, line, support, about }, isRate) {
   const typed = ({ input }) => input.selectedOptions?.[0].text ?? (input.value.trim() || "missing");
   const path = element("ol", {}, ...steps.slice(1).map(({ node, predictor, unseen }) => {
-    const fallback = unseen ? ", which this split never saw: it takes the heavier side" : "";
+    const fallback = unseen ? ", which this split never saw: it takes the fallback" : "";
     return element("li", {}, node.condition, element("small", {}, `given ${typed(fields[predictor])}${fallback}`));
   }));
   if (problem) return [element("p", { className: "alert" }, problem), path];
@@ -70,14 +70,15 @@ function answerParts(model, fields, { problem, steps = [], leaf, prediction, lin
   if (model.line) figures.append(figure(`line${isRate ? "'s rate" : ""}`, shown(line, model.digits)));
   const isAlarm = Object.keys(VERDICTS).indexOf(support) < ALARMS;
   const reasons = about.map((j) => {
-    const { name, hint } = model.predictors[j];
-    return ` ${name} is ${typed(fields[j])} (training: ${hint}).`;
+    const { name, training } = model.predictors[j];
+    return ` ${name} is ${typed(fields[j])} (training: ${training}).`;
   });
   const closing = isAlarm ? " Here every answer is an assumption." : "";
   return [figures, path, element("p", { className: isAlarm ? "alert" : "" }, VERDICTS[support], ...reasons, closing)];
 }
 
 function startCase(model) {
+  model.root = unpacked(model);
   const form = document.getElementById("case-inputs"), box = document.getElementById("case-answer");
   const fields = model.predictors.map(field), exposure = model.exposure && field(model.exposure);
   const byUse = [...fields].sort((a, b) => b.predictor.used - a.predictor.used);

@@ -8,15 +8,16 @@ from plainleaf.analysis import slices
 from plainleaf.analysis.prediction import exposure_of
 from plainleaf.analysis.support import TIERS, judge
 from plainleaf.data.encoding import encode
+from plainleaf.data.predictors import Kind
 from plainleaf.data.tables import Table
-from plainleaf.numbers import counted, percent
+from plainleaf.numbers import counted, digits_to_tell_apart, percent, rounded
 from plainleaf.output.audit import AuditSummary, audit_table
 from plainleaf.output.document import Block, Grid, Heading, Paragraph
 from plainleaf.tree.routing import find_leaves
 from plainleaf.tree.tree import Tree
 
 
-def range_text(tree: Tree, j: int) -> str:
+def range_text(tree: Tree, j: int, brief: bool = False) -> str:
     """`1613 to 5140`, `3 levels`, or nothing if that is not known."""
     predictor = tree.predictors[j]
     if tree.ranges is None:
@@ -27,6 +28,9 @@ def range_text(tree: Tree, j: int) -> str:
         seen = len(predictor.levels) - len(tree.ranges.unseen_levels[j])
         return "" if np.isnan(tree.ranges.low[j]) else counted(seen, "level")
     low, high = ("" if math.isnan(e) else predictor.text(e) for e in slices.data_edges(tree, j))
+    if brief and low and high and predictor.kind is Kind.NUMERIC and len(low + high) > 20:
+        edges = slices.data_edges(tree, j)
+        return "about " + " to ".join(rounded(e, digits_to_tell_apart(*edges)) for e in edges)
     if low and high:
         return f"{low} to {high}"
     return (low and f"from {low}") or (high and f"up to {high}")

@@ -43,11 +43,13 @@ def reproduction_blocks(tree: Tree) -> list[Block]:
         f"    {name}={text if len(text) < _LONGEST_ARGUMENT else '...'},"
         for name, text in arguments.items()
     ]
+    marks = list(tree.predictors[0].spelling.missing) if tree.predictors else []
     settings = [(name, str(value)) for name, value in options.items() if value is not None]
     return [
         Paragraph(
             "On the same rows, in any order, this call gives the same model."
             + " Supply the fold labels that were given then." * own_folds
+            + f" Read the file with missing={marks!r}." * bool(marks)
             + " A search that ran out of time may stop elsewhere." * bool(options["time_limit"])
         ),
         Formula("\n".join(["plainleaf.fit(", "    data,", *lines, ")"]), ""),

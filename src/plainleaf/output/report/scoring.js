@@ -23,18 +23,39 @@ function encoded(predictor, typed) {
   return Number(BigInt(moment.getTime()) * 1000n + BigInt(part.padEnd(6, "0")));
 }
 
-function side(test, value) {
-  if (Number.isNaN(value)) return { left: test.missing_left ?? test.fallback_left, unseen: test.missing_left === null };
-  if (!test.on_levels) return { left: value <= (test.cut ?? Infinity), unseen: false };
-  return { left: test.levels[value] ?? test.fallback_left, unseen: !(value in test.levels) };
+/** The root, from nodes in preorder. See `_nodes` in case.py. */
+function unpacked({ nodes, predictors }) {
+  const root = {}, waiting = [root];
+  let id = 0, leaves = 0;
+  for (const entry of nodes) {
+    const node = Object.assign(waiting.pop(), { id: id++ });
+    if (Array.isArray(entry)) {
+      const [predictor, cut, fallback, missing = null, levels, worded] = entry, name = predictors[predictor].written;
+      const children = (worded ?? [`${name} ≤ ${cut}`, `${name} > ${cut}`]).map((condition) => ({ condition }));
+      node.test = { predictor, cut: Number(cut ?? Infinity), fallback: Boolean(fallback), missing, levels, children };
+      waiting.push(children[1], children[0]);
+    } else if (entry?.folded) {
+      node.leaves = `leaves ${leaves + 1} to ${leaves += entry.folded}`;
+      id += 2 * entry.folded - 2;
+    } else {
+      Object.assign(node, entry?.equation ? entry : { value: entry }, { leaf: ++leaves });
+    }
+  }
+  return root;
+}
+
+function side({ cut, levels, missing, fallback }, value) {
+  if (Number.isNaN(value)) return { left: missing ?? fallback, unseen: missing === null };
+  if (!levels) return { left: value <= cut, unseen: false };
+  return { left: levels[value] ?? fallback, unseen: !(value in levels) };
 }
 
 /** The steps from the root. The last node is a leaf, or a branch that the page does not hold. */
-function route(nodes, row) {
-  const steps = [{ node: nodes[0] }];
-  for (let test = nodes[0].test; test; test = steps.at(-1).node.test) {
+function route(root, row) {
+  const steps = [{ node: root }];
+  for (let test = root.test; test; test = steps.at(-1).node.test) {
     const { left, unseen } = side(test, row[test.predictor]);
-    steps.push({ node: nodes[test.children[left ? 0 : 1]], predictor: test.predictor, unseen });
+    steps.push({ node: test.children[left ? 0 : 1], predictor: test.predictor, unseen });
   }
   return steps;
 }

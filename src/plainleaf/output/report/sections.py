@@ -15,11 +15,11 @@ from plainleaf.data.tables import Table
 from plainleaf.errors import PlainleafError
 from plainleaf.numbers import counted, rounded
 from plainleaf.output import printed
+from plainleaf.output.compare import comparison
 from plainleaf.output.conditions import rule_text
 from plainleaf.output.document import Block, Formula, Grid, Heading, Paragraph
 from plainleaf.output.drift import drift_printout
 from plainleaf.output.equations import equation_blocks, equation_text
-from plainleaf.output.interactions import interaction_blocks
 from plainleaf.output.line import line_printout
 from plainleaf.output.nodes import node_labels, typeset
 from plainleaf.output.plots import draw
@@ -28,15 +28,17 @@ from plainleaf.output.plots.extrapolation import has_scale
 from plainleaf.output.plots.subject import Subject
 from plainleaf.output.report import case, ranges
 from plainleaf.output.report.findings import findings, is_measured
+from plainleaf.output.report.interactions import pattern_blocks
 from plainleaf.output.report.outline import Outline, outline_of
 from plainleaf.output.report.reproduce import reproduction_blocks
+from plainleaf.tree.options import Options
 from plainleaf.tree.regions import leaf_regions
 from plainleaf.tree.tree import Tree
 
 MOST_ROWS = 300  # in any table
 _DRAWN_LEAVES = 24
 _EXTRAPOLATED = 3
-_MOST_LEAVES_READ = 20_000  # for interactions
+_BACK_TEST_ROWS, _BACK_TEST_COLUMNS = range(100, 2001), 20
 
 Part = Block | Picture | Outline | case.Case
 
@@ -57,7 +59,7 @@ class Rows:
 
 
 def sections(tree: Tree, training: Rows | None, new: Rows | None) -> list[Section]:
-    subject = Subject(tree, training and training.labelled, always_binned=True)
+    subject = Subject(tree, training.labelled if training else None, always_binned=True)
     cautions = [Paragraph(text, alert=True) for text in _cautions(subject, training)]
     opening, later = [*findings(subject), *cautions], []
     if new:
@@ -130,7 +132,10 @@ def _branches(tree: Tree) -> Iterator[Part]:
         yield outline
         if folded:
             yield Paragraph(f"{folded:,} leaves lie in folded branches. plainleaf show lists all.")
-        yield Paragraph("A missing value or level that a split never saw takes its heavier side.")
+        yield Paragraph(
+            "A missing value or level that a split never saw falls back to its heavier side, or to"
+            " its first where the weights are equal or unknown."
+        )
     yield from map(Paragraph, printed.tie_sentences(tree))
 
 
@@ -197,10 +202,7 @@ def _interactions(subject: Subject, training: Rows | None) -> Iterator[Part]:
         return
     yield _figure(subject, "importance")
     yield Heading("Interactions")
-    if tree.n_leaves > _MOST_LEAVES_READ:
-        yield Paragraph("This tree is too large to read here. Use plainleaf interactions.")
-    else:
-        yield from interaction_blocks(tree, training.table if training else None)
+    yield from pattern_blocks(tree, training.table if training else None, subject.data)
     if len(tree.splits.used) > 1:
         yield _figure(subject, "partition")
 
@@ -219,11 +221,26 @@ def _line(subject: Subject) -> Iterator[Part]:
             ["line", counted(tree.line.rank, "coefficient"), rounded(line)],
         ]
         yield Grid(["", "size", f"training {tree.loss.total_name}, over one leaf's"], rows, "lrr")
-    yield Paragraph(
-        "Training error flatters the more flexible model. For a fair contest, inside the data and"
-        " at its edges, run plainleaf compare on the training rows."
-    )
+        yield Paragraph("Training error flatters the more flexible model.")
     yield from blocks
+    yield Heading("A back-test")
+    yield from _back_test(subject)
+
+
+def _back_test(subject: Subject) -> Iterator[Part]:
+    """It fits dozens of models, so the report runs it only on small data."""
+    data, loss = subject.data, subject.tree.loss
+    if data is None or len(data) not in _BACK_TEST_ROWS or data.x.shape[1] > _BACK_TEST_COLUMNS:
+        yield Paragraph(
+            "To score tree and line on held-out rows, inside the data and at its edges, run"
+            " plainleaf compare on the training rows."
+        )
+        return
+    power = loss.power if loss.name == "tweedie" else None
+    try:
+        yield from comparison(data, Options(loss=loss.name, power=power)).blocks
+    except PlainleafError as error:
+        yield Paragraph(str(error))
 
 
 def _support(subject: Subject) -> Iterator[Part]:
