@@ -81,7 +81,7 @@ def _column_lines(tree: Tree, training: dict[int, str]) -> Iterator[str]:
     """Whatever the other lines leave unsaid about the predictors."""
     names = [predictor.name for predictor in tree.predictors]
     tested = usual_order(names[j] for j in tree.splits.predictor[tree.splits.branches].tolist())
-    if len(training) < len(names) and (training or tested != names or tree.equations):
+    if len(training) < len(names) and (tested != names or tree.equations):
         yield f"predictors: {', '.join(map(written_name, names))}"
     for j, predictor in enumerate(tree.predictors):
         if predictor.spelling != AS_USUAL or not _kind_shows(tree, j):
