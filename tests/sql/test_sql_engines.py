@@ -221,6 +221,13 @@ def test_typed_trees_with_what_ranges_they_have(agrees, rules):
     agrees(plainleaf.from_rules(rules), rows)
 
 
+def test_a_term_too_small_for_a_double_adds_nothing(agrees):
+    x = np.linspace(-1, 1, 41)
+    model = plainleaf.fit({"x": x}, 5 + x / 100, leaves="linear", max_depth=0)
+    assert model.tree.equations[0].slopes[0].centre == 0
+    agrees(model, pl.DataFrame({"x": [5e-324, -1e-322, 3e-322, 0.0, 0.5]}))
+
+
 def test_without_full_ranges_the_first_fallback_on_the_path_decides(agrees):
     fitted = grown({"x": [0, 0, 1], "g": list("abc")}).tree
     ranges = replace(fitted.ranges, missing=np.array([np.nan, 0]))

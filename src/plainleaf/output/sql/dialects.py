@@ -51,6 +51,7 @@ class Dialect:
     spells_number: str  # plainly, and without leading zeros
     as_number: str  # for a column that holds or spells one
     has_booleans: bool = True
+    stops_on_underflow: bool = False
     least: str = "LEAST"
     greatest: str = "GREATEST"
     fail: str  # stops the query with the message {x}
@@ -156,6 +157,7 @@ DIALECTS = {
         holds_numbers="pg_typeof({x}) IN ('int2', 'int4', 'int8', 'float4', 'float8', 'numeric')",
         spells_number=f"{{x}} ~ {_PLAIN_NUMBER}",
         as_number="CAST(CAST({x} AS text) AS float8)",
+        stops_on_underflow=True,
         fail="CAST({x} AS boolean)",
         # On a large table PostgreSQL compiles expressions, which for many leaves takes minutes. It
         # leaves alone those in a list of VALUES, and prepares them once if they hold a subquery.

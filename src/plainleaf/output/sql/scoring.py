@@ -77,7 +77,11 @@ def _slope(term: Slope, column: Input) -> str:
     distance = f"({value} - {double(term.centre)})"
     if term.unit != 1:
         distance = f"({distance} / {double(term.unit)})"
-    return f"CASE WHEN {column.name} IS NULL THEN 0 ELSE {double(term.slope)} * {distance} END"
+    adds_nothing = f"{column.name} IS NULL"
+    vanishing = math.ulp(0) / abs(term.slope or 1)  # a smaller distance, times the slope, is 0
+    if dialect.stops_on_underflow and math.ulp(term.centre) < 2 * vanishing:
+        adds_nothing += f" OR abs{distance} <= {double(vanishing)}"
+    return f"CASE WHEN {adds_nothing} THEN 0 ELSE {double(term.slope)} * {distance} END"
 
 
 def _offsets(term: Offsets, column: Input) -> str:
