@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 import warnings
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
@@ -47,14 +46,12 @@ class Model:
     @property
     def rss(self) -> float:
         """The (weighted) residual sum of squares on the training rows."""
-        summary.complete_stats(self.tree, "The RSS")
-        return math.fsum(summary.leaf_rss(self.tree))
+        return summary.total(summary.leaf_rss(self.tree), "The RSS")
 
     @property
     def deviance(self) -> float:
         """The training deviance under the model's loss; for squared error, the RSS."""
-        summary.complete_stats(self.tree, "The deviance")
-        return math.fsum(summary.leaf_deviances(self.tree))
+        return summary.total(summary.leaf_deviances(self.tree), "The deviance")
 
     def predict(self, data: Any, *, rates: bool = False, exposure: Any = None) -> Floats:
         """One prediction a row. With exposure it is a total, unless `rates` is set.

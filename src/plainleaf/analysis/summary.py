@@ -12,11 +12,21 @@ from plainleaf.tree.tree import Pruning, Tree
 def complete_stats(tree: Tree, wanted: str) -> NodeStats:
     """The tree's statistics, or an error that says what is lacking for the `wanted` result."""
     if tree.stats is None or np.isnan(tree.stats.deviance[tree.splits.leaves]).any():
-        raise PlainleafError(
-            f"{wanted} needs every leaf's training responses, which this tree does not carry."
-            " Give it data, or list each leaf's responses: -> mean(3, 7, 8)."
-        )
+        raise _lacking(wanted)
     return tree.stats
+
+
+def total(by_leaf: Floats, wanted: str) -> float:
+    if np.isnan(by_leaf).any():
+        raise _lacking(wanted)
+    return float(by_leaf.sum())
+
+
+def _lacking(wanted: str) -> PlainleafError:
+    return PlainleafError(
+        f"{wanted} needs every leaf's training responses, which this tree does not carry."
+        " Give it data, or list each leaf's responses: -> mean(3, 7, 8)."
+    )
 
 
 def leaf_deviances(tree: Tree) -> Floats:
@@ -60,7 +70,8 @@ def alphas_of(tree: Tree, pruning: Pruning) -> Floats:
 
 
 def gains_by_predictor(tree: Tree) -> Floats:
-    """How much the splits on each predictor lower the training deviance."""
+    """How much each predictor's splits, and its terms in equations, lower the training deviance."""
     branches = tree.splits.branches
     gain = np.maximum(complete_stats(tree, "Importance").gain[branches], 0)
-    return np.bincount(tree.splits.predictor[branches], gain, len(tree.predictors)).astype(float)
+    gains = np.bincount(tree.splits.predictor[branches], gain, len(tree.predictors)).astype(float)
+    return gains + tree.equations.gains if tree.equations and tree.equations.gains else gains

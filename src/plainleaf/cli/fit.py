@@ -8,6 +8,7 @@ from plainleaf import api
 from plainleaf.cli import common
 from plainleaf.cli.reading import reading_options
 from plainleaf.cli.show import model_data
+from plainleaf.data.description import column_types
 from plainleaf.errors import PlainleafError
 from plainleaf.output.document import as_json as json_text
 
@@ -91,6 +92,7 @@ def fit(
     options["monotone"] = _directions(options["monotone"])
     columns = common.column_arguments(table, options)
     model = api.fit(table, **columns, **options, progress=True)
+    click.echo("\n".join(column_types(model.tree.predictors)), err=True)
     if output:
         model.save(output)
         click.echo(f"Saved the model to {output}.", err=True)

@@ -137,6 +137,9 @@ def choice_notes(pruning: Pruning) -> dict[int, str]:
     if pruning.by_min is None or pruning.by_1se is None:
         why = "best at the alpha given" if pruning.rule == "alpha" else "not pruned"
         return {pruning.chosen: why}
+    if pruning.rule == "evidence":
+        largest = "largest within one standard error of the lowest"
+        return {pruning.chosen: largest, pruning.by_min: "lowest error"}
     if pruning.by_min == pruning.by_1se:
         return {pruning.by_min: "lowest error; no smaller tree is within one standard error"}
     return {
@@ -161,7 +164,13 @@ def size_sentence(tree: Tree) -> str:
 
     lowest = f"{described(pruning.by_min)} +/- {rounded(standard_errors[pruning.by_min], 2)}"
     opening = f"Size: {pruning.folds}-fold cross-validation"
-    units = f"Errors are relative to the root's {tree.loss.total_name}."
+    units = f"Errors are relative to the {tree.loss.total_name} about the overall mean."
+    if pruning.rule == "evidence":
+        return (
+            f"Size: splits were made where the rows gave evidence, and {pruning.folds}-fold"
+            f" cross-validation kept the largest tree ({described(pruning.chosen)}) within one"
+            f" standard error of the lowest ({lowest}). {units}"
+        )
     if pruning.chosen == pruning.by_min:
         return f"{opening} chose the tree with the lowest error ({lowest}). {units}"
     return (
@@ -175,7 +184,7 @@ def size_blocks(tree: Tree) -> list[Block]:
         return []
     blocks: list[Block] = [Paragraph(size_sentence(tree))]
     pruning = tree.pruning
-    if tree.n_leaves == 1 and pruning and pruning.cv_error is not None:
+    if tree.n_leaves == 1 and not tree.equations and pruning and pruning.cv_error is not None:
         found = "The tree is a single leaf: no split was clearly better on held-out rows."
         blocks.append(Paragraph(found, alert=True))
         if larger := pruning.min_rule_tree:

@@ -40,7 +40,7 @@ class Pruning:
     cp: Floats  # the least at which this size is the best
     rel_error: Floats
     chosen: int  # a position in the sequence
-    rule: str  # "1se", "min", "alpha" or "none"
+    rule: str  # "1se", "min", "alpha", "none", or "evidence" (the default for linear leaves)
     cv_error: Floats | None = None
     cv_se: Floats | None = None
     folds: int = 0
