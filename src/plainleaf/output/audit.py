@@ -139,35 +139,41 @@ class AuditSummary:
 
     def lines(self) -> list[str]:
         if not self.rows:
-            return ["There are no rows to judge."]
-        figures = self.to_dict()
+            return [self.headline()]
+        tiers = self.tiers()
+        names, digits = (max(len(tier[k]) for tier in tiers) for k in (0, 1))
         return [
-            self._headline(figures),
-            *self._tier_lines(),
-            *self._caveats(figures["alarm_share_by_chance"]),
+            self.headline(),
+            *(
+                f"  {name:<{names}}  {count:>{digits}}  {share:>6}  {meaning}".rstrip()
+                for name, count, share, meaning in tiers
+            ),
+            *self.caveats(),
             self._interval_line(),
             *self._unit_lines(),
         ]
 
-    def _headline(self, figures: dict[str, Any]) -> str:
+    def headline(self) -> str:
+        if not self.rows:
+            return "There are no rows to judge."
         if self._rows[Support.UNKNOWN] == self.rows:
             return f"Support: unknown for {counted(self.rows, 'row')}."
+        figures = self.to_dict()
         shares = percent(figures["alarm_share"])
         if figures["alarm_share_of_exposure"] is not None:
             shares += f" of rows, {percent(figures['alarm_share_of_exposure'])} of exposure"
         return f"Support: alarms on {self.alarms:,} of {counted(self.rows, 'row')} ({shares})."
 
-    def _tier_lines(self) -> list[str]:
-        found = {tier: count for tier, count in self._rows.items() if count}
-        names, digits = max(map(len, found)), len(f"{max(found.values()):,}")
+    def tiers(self) -> list[tuple[str, str, str, str]]:
+        """Each tier that has rows: its name, count, share and meaning."""
         return [
-            f"  {tier:<{names}}  {count:>{digits},}  {percent(count / self.rows):>6}"
-            + f"  {_MEANINGS[tier]}".rstrip()
-            for tier, count in found.items()
+            (tier.value, f"{count:,}", percent(count / self.rows), _MEANINGS[tier])
+            for tier, count in self._rows.items()
+            if count
         ]
 
-    def _caveats(self, chance: float | None) -> list[str]:
-        tree, lines = self._tree, []
+    def caveats(self) -> list[str]:
+        tree, chance, lines = self._tree, chance_of_alarm(self._tree), []
         if chance is not None and tree.stats:
             columns = counted(len(tree.predictors), "predictor")
             training = f"{columns} and {counted(int(tree.stats.n[0]), 'training row')}"

@@ -22,7 +22,10 @@ MAX_BYTES = 2**31  # a fully grown tree on ten million rows takes about a third 
 
 def model_json(tree: Tree) -> str:
     envelope = {"format": FORMAT, "version": FORMAT_VERSION, "written_by": __version__}
-    return msgspec.json.encode(envelope | {"tree": _plain(tree)}).decode() + "\n"
+    try:
+        return msgspec.json.encode(envelope | {"tree": _plain(tree)}).decode() + "\n"
+    except UnicodeEncodeError as error:
+        raise PlainleafError(f"The name or level {error.object!a} is not valid text.") from error
 
 
 def write_model(tree: Tree, path: PathLike) -> None:
@@ -97,4 +100,6 @@ def _array(annotation: Any, cells: Any) -> Any:
     try:
         return np.array(msgspec.convert(cells, shape, strict=element is not float), dtype)
     except (OverflowError, msgspec.ValidationError) as error:
-        raise ValueError(f"Expected an array of {element.__name__}") from error  # msgspec adds where
+        raise ValueError(
+            f"Expected an array of {element.__name__}"
+        ) from error  # msgspec adds where

@@ -63,7 +63,7 @@ def tree_blocks(tree: Tree) -> list[Block]:
         for child, left in ((node + 1, True), (int(splits.right[node]), False)):
             mark = " *" if has_fallback and split.fallback_left == left else ""
             conditions[child] = indent + side_text(split, left, tree.predictors) + mark
-    figures = _node_figures(tree)
+    figures = node_figures(tree)
     held = summary.is_held(tree)
     leaves = [""] * len(splits)
     for number, node in enumerate(splits.leaves.tolist(), start=1):
@@ -85,7 +85,7 @@ def tree_blocks(tree: Tree) -> list[Block]:
     return blocks
 
 
-def _node_figures(tree: Tree) -> dict[str, list[str]]:
+def node_figures(tree: Tree) -> dict[str, list[str]]:
     digits, stats = value_digits(tree), tree.stats
 
     def column(numbers: np.ndarray, figures: int = 4) -> list[str]:

@@ -7,7 +7,6 @@ import numpy as np
 
 from plainleaf.arrays import Array, Floats, Indices
 from plainleaf.compiled import kernel, kernel_matrix, runnable
-from plainleaf.data.predictors import MAX_LEVELS
 from plainleaf.threads import parts, run_all, thread_count
 
 VALUE = -2  # in `level`: the term is the predictor's value
@@ -84,7 +83,7 @@ class Line:
         sound = (
             all(array.shape == (self.predictor.size,) for array in arrays)
             and ((self.predictor >= 0) & (self.predictor < predictors)).all()
-            and ((self.level >= VALUE) & (self.level < MAX_LEVELS)).all()
+            and (self.level >= VALUE).all()
             and 0 < self.rank <= self.rows
             and not self.dispersion < 0
             and np.isfinite([self.base, *self.centre, *self.effect]).all()

@@ -25,6 +25,10 @@ def first_fault(tree: Tree) -> str | None:
     for record in (tree.equations, tree.line, tree.joint, tree.intervals):
         for fault in record.faults(len(tree.splits), len(tree.predictors)) if record else ():
             return fault
+    if line := tree.line:
+        levels = np.array([len(predictor.levels) for predictor in tree.predictors], int)
+        if (line.level >= levels[line.predictor]).any():
+            return "its line names no known level"
     larger = tree.pruning and tree.pruning.min_rule_tree
     return first_fault(larger) if larger else None
 

@@ -96,7 +96,7 @@ def _announced_encoding(block: bytes, source: Source) -> str:
         raise _undecodable(source, NOT_TEXT)
     if encoding == "cp1252":
         source.notices.append(
-            f"Read {source.name} as Windows-1252. If letters look wrong, give "
+            f"Read {Path(source.name).name} as Windows-1252. If letters look wrong, give "
             f"{reading_option('encoding')}."
         )
     return encoding

@@ -28,7 +28,7 @@ def cv_figure(subject: Subject) -> Picture:
     largest = max(8 * pruning.leaves[picks].max(), 24)
     stop = int(np.searchsorted(pruning.leaves, largest, "right"))
     shown = np.unique([*np.geomspace(1, stop, _MOST_SIZES).round().astype(int) - 1, *picks])
-    note = f"Errors are relative to the {tree.loss.total_name} of a single leaf."
+    note = f"Errors are relative to the {tree.loss.total_name} about the overall mean."
     if pruning.cv_error is None:
         title = "Training error by size of tree"
         note += " This tree was not cross-validated, so the curve says nothing about new data."
@@ -65,11 +65,13 @@ def _draw_held_out(axes: Axes, pruning: Pruning, shown: np.ndarray, dot: str) ->
         (curve, "held-out error, ± one standard error"),
         (limit, "lowest error plus one standard error"),
     ]
-    rules = (("1se", by_1se, "o", 10, VERMILION), ("min", by_min, "D", 5.5, INK))
+    rules = [("1se", by_1se, "o", 10, VERMILION), ("min", by_min, "D", 5.5, INK)]
+    if pruning.rule == "evidence":
+        rules.insert(0, ("evidence", pruning.chosen, "s", 11, BLUE))
     for rule, position, marker, size, colour in rules:
         leaves = int(pruning.leaves[position])
         (mark,) = axes.plot(leaves, errors[position], marker, ms=size, color=colour, mec="white")
-        name = "one-standard-error rule" if rule == "1se" else "minimum rule"
+        name = {"1se": "one-standard-error", "min": "minimum"}.get(rule, rule) + " rule"
         used = " (used)" * (rule == pruning.rule)
         entries.append((mark, f"{name}: {counted(leaves, 'leaf', 'leaves')}{used}"))
     return entries

@@ -1,6 +1,5 @@
 """One HTML page about a model: self-contained, printable, and without a row of its data."""
 
-import re
 from dataclasses import replace
 from typing import Any
 
@@ -23,7 +22,6 @@ from plainleaf.output.report.sections import MOST_ROWS, Rows, sections
 from plainleaf.tree.tree import Tree
 
 _LONGEST_CELL, _LONGEST_TEXT = 700, 20_000  # characters
-_FOLDERS = re.compile(r"(?<=^Read ).*[/\\](?=.* as Windows-1252)")  # in the one notice with a path
 
 
 def write_report(tree: Tree, path: PathLike, data: Any = None, new_data: Any = None) -> None:
@@ -70,7 +68,7 @@ def _template() -> jinja2.Template:
 def _capped(block: Block) -> list[Block]:
     """Whatever the model, the page stays fit to pass on."""
     if not isinstance(block, Grid):
-        return [replace(block, text=_cut_short(_FOLDERS.sub("", block.text), _LONGEST_TEXT))]
+        return [replace(block, text=_cut_short(block.text, _LONGEST_TEXT))]
     rows = [[_cut_short(cell, _LONGEST_CELL) for cell in row] for row in block.rows[:MOST_ROWS]]
     note = Paragraph(f"The first {MOST_ROWS} of {len(block.rows):,} lines are shown.")
     return [replace(block, rows=rows), *[note] * (len(block.rows) > MOST_ROWS)]

@@ -56,16 +56,15 @@ def new_data_blocks(tree: Tree, table: Table) -> list[Block]:
     summary, name = AuditSummary(tree), tree.roles.exposure
     rates = name is None or table.find(name) is None
     summary.add(audit_table(tree, table, rates), exposure_of(tree, table, rates))
-    headline, *lines = summary.lines()
+    headline = summary.headline()
     if not summary.rows:
         return [Paragraph(headline)]
     figures = summary.to_dict()
     chance = figures["alarm_share_by_chance"] or 0
-    tiers = [[*line.split(None, 3), ""][:4] for line in lines if line.startswith(" ")]
     blocks: list[Block] = [
         Paragraph(headline, alert=figures["alarm_share"] > chance),
-        Grid(["support", "rows", "share", ""], tiers, "lrrl"),
-        *(Paragraph(line) for line in lines if line.startswith(("By chance", "Not stated"))),
+        Grid(["support", "rows", "share", ""], summary.tiers(), "lrrl"),
+        *map(Paragraph, summary.caveats()),
         *(Paragraph(notice, alert=True) for notice in table.notices),
     ]
     return blocks + _where_blocks(tree, table) if summary.alarms else blocks

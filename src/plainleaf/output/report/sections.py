@@ -20,6 +20,7 @@ from plainleaf.output.conditions import rule_text
 from plainleaf.output.document import Block, Formula, Grid, Heading, Paragraph
 from plainleaf.output.drift import drift_printout
 from plainleaf.output.equations import equation_blocks, equation_text
+from plainleaf.output.interactions import findings_blocks
 from plainleaf.output.line import line_printout
 from plainleaf.output.nodes import node_labels, typeset
 from plainleaf.output.plots import draw
@@ -38,6 +39,7 @@ from plainleaf.tree.tree import Tree
 MOST_ROWS = 300  # in any table
 _DRAWN_LEAVES = 24
 _EXTRAPOLATED = 3
+_TESTED_VALUES = 500_000  # past this, the test for interactions takes longer than the fit
 _BACK_TEST_ROWS, _BACK_TEST_COLUMNS = range(100, 2001), 20
 
 Part = Block | Picture | Outline | case.Case
@@ -160,7 +162,7 @@ def _leaves(tree: Tree) -> Iterator[Part]:
         "leaf": [str(number + 1) for number in range(len(nodes))],
         "rule": [typeset(rule_text(region, tree.predictors)) for region in regions],
     }
-    figures = printed._node_figures(tree)
+    figures = printed.node_figures(tree)
     columns |= {name: [column[node] for node in nodes] for name, column in figures.items()}
     if tree.equations and "RSS" in columns:
         columns["RSS"] = [rounded(rss) for rss in summary.leaf_deviances(tree)[:MOST_ROWS]]
@@ -201,10 +203,21 @@ def _interactions(subject: Subject, training: Rows | None) -> Iterator[Part]:
         yield Paragraph("A single leaf has no splits to rank, and shows no interaction.")
         return
     yield _figure(subject, "importance")
-    yield Heading("Interactions")
+    yield Heading("What the tree says about interactions")
     yield from pattern_blocks(tree, training.table if training else None, subject.data)
     if len(tree.splits.used) > 1:
         yield _figure(subject, "partition")
+    yield Heading("What the data says")
+    if subject.data is None or subject.data.x.size > _TESTED_VALUES:
+        yield Paragraph(
+            "To test for interactions, run plainleaf interactions on the training rows."
+        )
+    else:
+        yield from findings_blocks(subject.data, _loss_options(tree))
+
+
+def _loss_options(tree: Tree) -> Options:
+    return Options(tree.loss.name, tree.loss.power if tree.loss.name == "tweedie" else None)
 
 
 def _line(subject: Subject) -> Iterator[Part]:
@@ -229,16 +242,15 @@ def _line(subject: Subject) -> Iterator[Part]:
 
 def _back_test(subject: Subject) -> Iterator[Part]:
     """It fits dozens of models, so the report runs it only on small data."""
-    data, loss = subject.data, subject.tree.loss
+    data = subject.data
     if data is None or len(data) not in _BACK_TEST_ROWS or data.x.shape[1] > _BACK_TEST_COLUMNS:
         yield Paragraph(
             "To score tree and line on held-out rows, inside the data and at its edges, run"
             " plainleaf compare on the training rows."
         )
         return
-    power = loss.power if loss.name == "tweedie" else None
     try:
-        yield from comparison(data, Options(loss=loss.name, power=power)).blocks
+        yield from comparison(data, _loss_options(subject.tree)).blocks
     except PlainleafError as error:
         yield Paragraph(str(error))
 
