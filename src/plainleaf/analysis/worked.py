@@ -34,6 +34,7 @@ ROWS_LISTED = 200  # in all; with more, the working starts from each leaf's sums
 _NODES_COMPARED = 30
 _VALUES_COMPARED = 5_000_000
 _PRUNING_STEPS = 25
+_COMPARED = ("weight", "mean", "deviance")
 
 
 @dataclass(frozen=True)
@@ -100,7 +101,13 @@ class Working:
         elif tree.stats is None or np.isnan(tree.stats.n[splits.leaves]).all():
             summary.complete_stats(tree, "The worked solution")
         self.in_fractions = self.rows is not None and allows_fractions(self.rows, tree.loss)
-        self.sums = self._sums()
+        with np.errstate(all="ignore"):
+            self.sums = self._sums()
+        if not np.isfinite(self.sums.deviance[self.sums.n > 0].astype(float)).all():
+            raise PlainleafError(
+                f"The {tree.loss.total_name} is too large to write out. Give the target in larger"
+                " units."
+            )
         self.options = tree.options or Options(
             tree.loss.name,
             tree.loss.power if tree.loss.name == "tweedie" else None,
@@ -130,12 +137,13 @@ class Working:
         if self.data is None or kept is None:
             return False
         known = kept.n > 0
-        spread = np.sqrt(np.nanmax(kept.deviance[known] / kept.weight[known]))
-        means, weights = (own[known].astype(float) for own in (self.sums.mean, self.sums.weight))
-        return not (
-            np.array_equal(self.sums.n[known], kept.n[known])
-            and np.allclose(weights, kept.weight[known], rtol=1e-6, atol=0)
-            and np.allclose(means, kept.mean[known], rtol=1e-12, atol=1e-6 * spread)
+        # Not in fractions: where 0.1 + 0.2 - 0.3 is 0, the tree's own mean is not.
+        sums = node_sums(self.tree.splits, self.tree.loss, self.data, self.leaf_of_row, False)
+        given = self._about_values(sums)
+        pairs = [(getattr(given, name), getattr(kept, name)) for name in _COMPARED]
+        return not np.array_equal(given.n[known], kept.n[known]) or any(
+            np.abs(own - expected)[known].max() > 1e-6 * np.abs(expected[known]).max()
+            for own, expected in pairs
         )
 
     def node(self, node: int) -> NodeWork:

@@ -80,12 +80,17 @@ def _range_text(tree: Tree, j: int) -> str | None:
 def _column_lines(tree: Tree, training: dict[int, str]) -> Iterator[str]:
     """Whatever the other lines leave unsaid about the predictors."""
     names = [predictor.name for predictor in tree.predictors]
-    tested = usual_order(names[j] for j in tree.splits.predictor[tree.splits.branches].tolist())
-    if len(training) < len(names) and (tested != names or tree.equations):
+    tested = [] if tree.equations else tree.splits.predictor[tree.splits.branches].tolist()
+    if (
+        usual_order(names[j] for j in (training if len(training) == len(names) else tested))
+        != names
+    ):
         yield f"predictors: {', '.join(map(written_name, names))}"
+    alike: dict[str, list[str]] = {}
     for j, predictor in enumerate(tree.predictors):
         if predictor.spelling != AS_USUAL or not _kind_shows(tree, j):
-            yield f"column: {_column_text(predictor)}"
+            alike.setdefault(_column_text(predictor), []).append(written_name(predictor.name))
+    yield from (f"column: {', '.join(own)} is {text}" for text, own in alike.items())
 
 
 def _kind_shows(tree: Tree, j: int) -> bool:
@@ -100,7 +105,7 @@ def _kind_shows(tree: Tree, j: int) -> bool:
 
 
 def _column_text(predictor: Predictor) -> str:
-    text = f"{written_name(predictor.name)} is {predictor.kind}"
+    text = predictor.kind.value
     if predictor.has_levels:
         text += f" {level_set(predictor, range(len(predictor.levels)))}"
     for option, given in asdict(predictor.spelling).items():

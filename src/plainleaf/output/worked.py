@@ -235,13 +235,13 @@ def _pruning(record: Worked, writer: LeafWriter) -> Iterator[Block]:
         rows = [
             [
                 in_words([str(node) for node in step.nodes]),
-                *(f"{step.leaves:,}", number(step.rss)),
-                f"({term(step.rss)} - {term(step.rss_before)}) /"
-                f" ({step.leaves_before:,} - {step.leaves:,}) = {result(step.alpha)}",
+                *map(number, (step.leaves, step.rss_before, step.rss, step.rss - step.rss_before)),
+                *(number(step.leaves_before - step.leaves), result(step.alpha)),
             ]
             for step in record.pruning
         ]
-        yield Grid(["prune at node", "leaves left", fit, "alpha"], rows, "rrrl")
+        header = ["prune at node", "leaves left", f"{fit} before", "after", "rise", "leaves lost"]
+        yield Grid([*header, "alpha = rise / lost"], rows, "rrrrrrr")
     if tree.pruning and (tree.pruning.cv_error is not None or tree.pruning.rule == "alpha"):
         yield Paragraph(f"This tree was itself pruned from a larger one. {size_sentence(tree)}")
         yield pruning_grid(tree)

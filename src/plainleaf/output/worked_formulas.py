@@ -30,6 +30,8 @@ _TO_LATEX = (
 
 def number(value: Number, digits: int = DIGITS) -> str:
     """A fraction is written exactly, as a decimal if that ends soon. Anything else is rounded."""
+    if isinstance(value, int):
+        return f"{value:,}"
     if isinstance(value, Fraction):
         if 10**8 % value.denominator == 0:
             return f"{Decimal(value.numerator) / value.denominator:f}"
@@ -65,7 +67,7 @@ def formula(*lines: str) -> Formula:
 
 def _latex(line: str) -> str:
     for pattern, replacement in _TO_LATEX:
-        line = re.sub(pattern, replacement, line)  # type: ignore[call-overload]
+        line = re.sub(pattern, replacement, line)
     return line
 
 

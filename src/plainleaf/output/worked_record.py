@@ -228,5 +228,5 @@ def _notices(work: Working) -> tuple[str, ...]:
         *notices,
         "This is not the data that the model was fitted to, so the figures below are not its"
         f" training figures. It has {given.n:,} rows with mean {number(float(given.mean))}, against"
-        f" {number(kept.n[0])} with mean {number(kept.mean[0])}, or they fall in other leaves.",
+        f" {number(kept.n[0])} with mean {number(kept.mean[0])}, or its leaves' figures differ.",
     )

@@ -65,7 +65,7 @@ def usages(sheet: Sheet) -> dict[str, Usage]:
         for use in (*fresh, *rule.value.terms):
             found.setdefault(use.name, Usage()).note(use, rule)
     ranged = dict.fromkeys(own.name for rule in sheet.training for own in rule.conditions)
-    names = list(ranged) if len(ranged) == len(found) else usual_order(found)
+    names = usual_order(ranged if len(ranged) == len(found) else found)
     return {name: found.get(name, Usage()) for name in (*sheet.order, *names, *sheet.declared)}
 
 

@@ -140,7 +140,7 @@ def _weights_before_fallback(built: Built, rows: Dataset) -> Floats:
     missing_left = np.where(splits.missing_seen, splits.missing_left, fallback_left)
     flipped = replace(splits, fallback_left=fallback_left, missing_left=missing_left)
     settled = leaf_of_row == find_leaves(flipped, rows.x)
-    weight = np.bincount(leaf_of_row[settled], w[settled], len(splits))
+    weight = np.bincount(leaf_of_row[settled], w[settled], len(splits)).astype(float)
     for node in splits.branches[::-1].tolist():
         weight[node] = weight[node + 1] + weight[splits.right[node]]
 

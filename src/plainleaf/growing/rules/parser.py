@@ -166,9 +166,9 @@ def _read_directive(tokens: Tokens, sheet: Sheet, stated: set[str]) -> None:
     elif directive == "predictors":
         sheet.order = tokens.listed(tokens.name, END)
     elif directive == "column":
-        column = _read_column(tokens)
-        if sheet.declared.setdefault(column.name, column) is not column:
-            raise error_on(tokens.line, f"the column {column.name!r} is declared twice.")
+        for column in _read_columns(tokens):
+            if sheet.declared.setdefault(column.name, column) is not column:
+                raise error_on(tokens.line, f"the column {column.name!r} is declared twice.")
     elif directive == "loss":
         sheet.loss = _read_loss(tokens)
     else:
@@ -188,17 +188,16 @@ def _read_loss(tokens: Tokens) -> Loss:
     return Loss("tweedie", power)
 
 
-def _read_column(tokens: Tokens) -> Predictor:
+def _read_columns(tokens: Tokens) -> list[Predictor]:
     """`size is ordered {S, M, L}`, then how its text is read: `, missing {"-999"}`."""
-    name = tokens.name()
-    tokens.expect("is")
+    names = tokens.listed(tokens.name, "is")
     kind = tokens.take_one(set(Kind))
     if kind is None:
         raise tokens.unexpected(f"one of {', '.join(Kind)}")
     has_levels = kind == Kind.ORDERED or (kind == Kind.CATEGORICAL and tokens.peek() == "{")
     levels = _read_levels(tokens) if has_levels else ()
     if len(set(levels)) < len(levels):
-        raise error_on(tokens.line, f"a level of {name!r} is listed twice.")
+        raise error_on(tokens.line, "a level is listed twice.")
     readers: dict[str, Callable[[], Any]] = {
         "missing": lambda: _read_levels(tokens),
         "first_year": lambda: int(tokens.number("a year")),
@@ -211,4 +210,4 @@ def _read_column(tokens: Tokens) -> Predictor:
         at, spelling[option] = tokens.at, readers.get(option, tokens.level)()
         if option in CHOICES and spelling[option] not in CHOICES[option]:
             raise tokens.error(f"{option} must be one of {CHOICES[option]}.", at)
-    return Predictor(name, Kind(kind), levels, Spelling(**spelling))
+    return [Predictor(name, Kind(kind), levels, Spelling(**spelling)) for name in names]
