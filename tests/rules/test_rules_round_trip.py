@@ -100,6 +100,7 @@ def test_a_deep_staircase_stays_linear_and_reads_back():
         low[name] = f"{name} > {step}"
     model = plainleaf.from_rules([*rules, " and ".join(low.values()) + " -> -1"])
     assert model.tree.splits.depth.max() == 5000
-    assert len(text := model.rules()) < 60 * 5000
+    text = model.rules()
+    assert len(text) < 60 * 5000
     rows = probe_rows(model)
     np.testing.assert_array_equal(plainleaf.from_rules(text).apply(rows), model.apply(rows))
