@@ -130,7 +130,7 @@ class Working:
     def _about_values(self, stats: NodeStats) -> NodeStats:
         return about_values(stats, self.tree.splits, self.tree.loss, self.tree.value)
 
-    @property
+    @cached_property
     def is_other_data(self) -> bool:
         """Whether the data differs from that on which the tree's statistics were measured."""
         kept = self.tree.stats
