@@ -3,6 +3,7 @@
 import json
 import pickle
 
+import numpy as np
 import pytest
 from cases import TEXTBOOK
 
@@ -37,6 +38,11 @@ def test_predict_is_quiet_inside_the_data():
     model = plainleaf.fit(DATA, "y")
     assert model.predict({"x": [10, 80, None]}).tolist() == [15, 33, 15]
     assert model.predict({"x": []}).tolist() == []
+
+
+def test_explain_takes_one_row_of_an_array():
+    x = np.array(DATA["x"], float)[:, np.newaxis]
+    assert plainleaf.fit(x, DATA["y"]).explain(x[-1]).prediction == 33
 
 
 def test_predict_refuses_infinity():

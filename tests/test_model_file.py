@@ -48,6 +48,12 @@ def test_files_from_released_formats_open_whole(path):
     assert json.loads(model_json(model.tree))["tree"] == json.loads(path.read_bytes())["tree"]
 
 
+def test_listed_responses_are_kept(tmp_path):
+    model = plainleaf.from_rules("x <= 1 -> mean(3, 7, 8)\nx > 1 -> mean(1, 2)")
+    model.save(tmp_path / "model.json")
+    assert str(plainleaf.load(tmp_path / "model.json").worked()) == str(model.worked())
+
+
 def test_a_chain_of_5000_levels_fits_prints_saves_and_loads(tmp_path):
     data = {"x": np.arange(5001), "y": np.arange(5001) % 2}
     plainleaf.fit(data, "y", prune="none", min_leaf=1).save(tmp_path / "chain.json")
@@ -87,7 +93,9 @@ def damage(value, rng):
     elif rng.random() < 0.3:
         del value[key]
     else:
-        value[key] = [None, -1, 0, 7, 2**40, 1e300, "nan", "-inf", "x", [], [[1]], {}][rng.integers(12)]
+        value[key] = [None, -1, 0, 7, 2**40, 1e300, "nan", "-inf", "x", [], [[1]], {}][
+            rng.integers(12)
+        ]
 
 
 @pytest.mark.filterwarnings("ignore::RuntimeWarning")

@@ -11,7 +11,7 @@ import numpy as np
 from plainleaf import api
 from plainleaf.analysis import prediction, summary
 from plainleaf.data.containers import ArrayTable, Table, holds_floats, library_of
-from plainleaf.data.predictors import Kind
+from plainleaf.data.frames import as_array_if_alike
 from plainleaf.data.tables import as_table
 from plainleaf.errors import PlainleafError
 
@@ -30,8 +30,6 @@ if TYPE_CHECKING:
     from plainleaf.data.columns import Column
     from plainleaf.data.training import Names
     from plainleaf.model import Model
-
-_FEW_ROWS = 1_000
 
 
 class _WrongTypeError(PlainleafError, TypeError):
@@ -125,8 +123,8 @@ class TreeRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         if not hasattr(self, "model_"):
             check_is_fitted(self)
         width = self.n_features_in_
-        if type(X).__name__ == "DataFrame" and library_of(X) in ("pandas", "polars"):
-            X = self._as_array_if_alike(X)
+        if width == len(self.model_.tree.predictors):
+            X = as_array_if_alike(X, self.model_.tree.predictors)
         if holds_floats(X) and X.shape[1:] == (width,) == (len(self.model_.tree.predictors),):
             return X
         table = _as_table(X)
@@ -139,17 +137,6 @@ class TreeRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
                 f" {width} features as input."
             )
         return _Renamed(table, self._columns)
-
-    def _as_array_if_alike(self, frame: Any) -> Any:
-        """For a few rows, fetching a frame's columns one by one takes longer than all the rest."""
-        if len(frame) > _FEW_ROWS or tuple(np.asarray(frame.columns, object)) != self._columns:
-            return frame
-        if any(each.kind is not Kind.NUMERIC for each in self.model_.tree.predictors):
-            return frame
-        if library_of(frame) == "polars" and not all(kind.is_numeric() for kind in frame.dtypes):
-            return frame  # it would turn dates into numbers
-        cells = frame.to_numpy()
-        return cells.astype(float) if cells.dtype.kind in "fiu" else frame
 
 
 _OPTIONS = TreeRegressor._get_param_names()

@@ -79,6 +79,7 @@ class Model:
         """One row's path, its leaf, and whether the training data supports the answer."""
         from plainleaf.output.trace import explanation
 
+        row = row[np.newaxis] if isinstance(row, np.ndarray) and row.ndim == 1 else row
         return explanation(self.tree, prediction.table_for(self.tree, row), rates)
 
     def worked(

@@ -54,7 +54,8 @@ def is_held(tree: Tree) -> Bools:
         return np.zeros(len(tree.splits), bool)
     own, mean = credibilities(tree), tree.stats.mean
     free = own * mean + (1 - own) * mean[0]
-    return np.greater(np.abs(tree.value - free), 1e-12 * np.abs(free))
+    held: Bools = np.abs(tree.value - free) > 1e-12 * np.abs(free)
+    return held
 
 
 def pruning_of(tree: Tree) -> Pruning:

@@ -3,7 +3,7 @@
 import math
 import os
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -31,17 +31,6 @@ from plainleaf.tree.tree import Tree
 
 MAX_BYTES = 2**30
 _LEAVES_NAMED = 10
-
-
-@dataclass(frozen=True, eq=False)
-class TreeWithResponses(Tree):
-    """A typed tree whose statistics come from the responses that its rules list."""
-
-    responses: tuple[tuple[float, ...], ...] = ()  # by leaf; empty where none are listed
-
-
-def listed_responses(tree: Tree) -> tuple[tuple[float, ...], ...]:
-    return tree.responses if isinstance(tree, TreeWithResponses) else ()
 
 
 def typed_tree(text: Any, data: Any = None, target: Any = None, weights: Any = None) -> Tree:
@@ -126,10 +115,7 @@ def _with_responses(tree: Tree, stats: NodeStats, rules: list[Rule]) -> Tree:
             np.square(np.subtract(y, v)) for y, v in zip(responses, value[leaves], strict=True)
         )
         leaf_rss = np.array([own.sum() if len(own) else np.nan for own in squares])
-    given = (tree.predictors, tree.splits, value, tree.origin, tree.roles, tree.loss)
-    return TreeWithResponses(
-        *given, stats=stats, leaf_rss=leaf_rss, ranges=tree.ranges, responses=responses
-    )
+    return replace(tree, value=value, stats=stats, leaf_rss=leaf_rss, responses=responses)
 
 
 def _or_means(stated: Floats, stats: NodeStats) -> Floats:

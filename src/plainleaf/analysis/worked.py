@@ -9,7 +9,6 @@ from typing import Any
 import numpy as np
 
 from plainleaf.analysis import summary
-from plainleaf.analysis.typed import listed_responses
 from plainleaf.analysis.worked_cuts import Cut, Scan, scan
 from plainleaf.analysis.worked_sums import (
     Number,
@@ -91,7 +90,7 @@ class Working:
 
     def __init__(self, tree: Tree, data: Dataset | None) -> None:
         self.tree, self.data, self.rows = tree, data, data
-        splits, responses = tree.splits, listed_responses(tree)
+        splits, responses = tree.splits, tree.responses
         if data is not None:
             self.leaf_of_row = find_leaves(splits, data.x)
         elif responses:

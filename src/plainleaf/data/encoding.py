@@ -8,6 +8,7 @@ import numpy as np
 from plainleaf.arrays import Bools, Floats
 from plainleaf.data.columns import Values
 from plainleaf.data.containers import DictTable, Table, holds_floats, is_sequence
+from plainleaf.data.frames import as_array_if_alike
 from plainleaf.data.levels import level_codes
 from plainleaf.data.matrix import first_infinity, side_by_side
 from plainleaf.data.messages import listed
@@ -26,8 +27,9 @@ def encode(
     allow_infinity: bool = False,
 ) -> Floats:
     """Rows by predictors. Those not in `needed` are NaN where they are absent or unreadable."""
-    if _is_encoded(data, predictors) and (allow_infinity or first_infinity(data) is None):
-        return np.asarray(data, dtype=np.float64)
+    array = as_array_if_alike(data, predictors)
+    if _is_encoded(array, predictors) and (allow_infinity or first_infinity(array) is None):
+        return np.asarray(array, dtype=np.float64)
     table = as_table(data, [predictor.name for predictor in predictors])
     names = _matching_names(table, predictors)
     asked = range(len(predictors)) if needed is None else needed

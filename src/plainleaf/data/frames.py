@@ -1,5 +1,6 @@
 """pandas, Polars and Arrow data as tables. No library is imported before its data arrives."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
@@ -18,11 +19,14 @@ from plainleaf.data.columns import (
     unsupported,
 )
 from plainleaf.data.containers import Table, library_of
+from plainleaf.data.predictors import Kind, Predictor
 from plainleaf.errors import PlainleafError
 from plainleaf.threads import thread_count
 
 if TYPE_CHECKING:
     import polars as pl
+
+_SMALL_FRAME = 500_000  # cells
 
 
 class FrameTable(Table):
@@ -37,6 +41,23 @@ class FrameTable(Table):
 
     def _column_at(self, position: int) -> Column:
         return from_series(self.names[position], self.frame[self._keys[position]])
+
+
+def as_array_if_alike(data: Any, predictors: Sequence[Predictor]) -> Any:
+    """A small frame of just these numeric columns, as an array; anything else as it is.
+
+    Fetching its columns one by one would take longer than the whole prediction.
+    """
+    library = library_of(data) if type(data).__name__ == "DataFrame" else None
+    if library not in ("pandas", "polars") or len(data) * len(predictors) > _SMALL_FRAME:
+        return data
+    names = [predictor.name for predictor in predictors if predictor.kind is Kind.NUMERIC]
+    if len(names) < len(predictors) or np.asarray(data.columns, object).tolist() != names:
+        return data
+    if library == "polars" and not all(kind.is_numeric() for kind in set(data.dtypes)):
+        return data  # it would turn dates into numbers
+    cells = data.to_numpy()
+    return np.asarray(cells, float) if cells.dtype.kind in "fiu" else data
 
 
 def from_series(name: str, series: Any) -> Column:

@@ -4,7 +4,6 @@ import math
 from collections.abc import Iterator
 from dataclasses import asdict
 
-from plainleaf.analysis.typed import listed_responses
 from plainleaf.data.dataset import Roles
 from plainleaf.data.predictors import AS_USUAL, NEW_LEVEL, Kind, Predictor
 from plainleaf.numbers import exact
@@ -18,7 +17,7 @@ _FALLBACK_NOTE = "# [also ...] marks the leaves that take what their splits neve
 
 
 def rules_text(tree: Tree) -> str:
-    rules, responses = [], listed_responses(tree) or [()] * tree.n_leaves
+    rules, responses = [], tree.responses or [()] * tree.n_leaves
     regions, has_fallback = leaf_regions(tree.splits, tree.predictors), False
     for node, region, listed in zip(tree.splits.leaves.tolist(), regions, responses, strict=True):
         also = _fallback_text(region, tree.predictors)

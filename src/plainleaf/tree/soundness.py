@@ -93,6 +93,8 @@ def _evidence_checks(tree: Tree) -> Checks:
         yield ~((stats.n < 0) | np.isinf(stats.n) | (stats.weight < 0)), "a count is impossible"
     if tree.leaf_rss is not None:
         yield tree.leaf_rss.shape == (tree.n_leaves,), "its RSS does not match its leaves"
+    yield len(tree.responses) in (0, tree.n_leaves), "its responses do not match its leaves"
+    yield [np.isfinite(own).all() for own in tree.responses], "a response is not a number"
     if ties := tree.ties:
         known = _within(ties.node, nodes) and _within(ties.predictor, width)
         yield _all_sized(ties, len(ties.node)) and known, "its ties do not match its nodes"

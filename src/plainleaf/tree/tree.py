@@ -63,6 +63,7 @@ class Tree:
     equations: Equations | None = None  # linear leaves, which predict in place of `value`
     stats: NodeStats | None = None  # deviances are about `value`
     leaf_rss: Floats | None = None  # one a leaf, where that is not the deviance in `stats`
+    responses: tuple[tuple[float, ...], ...] = ()  # by leaf, if typed rules listed them
     ties: Ties | None = None
     pruning: Pruning | None = None  # None: not pruned, so the sequence follows from `stats`
     ranges: Ranges | None = None
