@@ -15,7 +15,7 @@ import polars as pl
 from edge_data import DATA_SETS, RANDOM_SPLITS, splits
 
 import plainleaf
-from plainleaf.analysis.evidence import line_and_joint
+from plainleaf.analysis.evidence import survey
 from plainleaf.analysis.support import ALARMS, chance_of_alarm
 from plainleaf.data.training import training_set
 
@@ -65,7 +65,7 @@ def friedman(rows: int, columns: int, seed: int = 0) -> tuple[np.ndarray, np.nda
 def time_evidence(name: str, x: object, y: np.ndarray, loss: str = "squared", **columns) -> None:
     tree = plainleaf.fit(x, y, max_depth=1, loss=loss, **columns).tree
     data = training_set(x, y, **columns)
-    print(f"{name:<44}{quickest(lambda: line_and_joint(tree, data, tree.ranges)):9.2f}")
+    print(f"{name:<44}{quickest(lambda: survey(data, tree.loss, tree.splits)):9.2f}")
 
 
 def evidence_speed() -> None:

@@ -84,6 +84,9 @@ def test_bad_files_get_a_clear_error(tmp_path, change, words):
         plainleaf.load(tmp_path / "bad.json")
 
 
+JUNK = [None, -1, 0, 7, 2**40, 1e300, "nan", "-inf", "x", [], [[1]], {}]
+
+
 def damage(value, rng):
     """Replace or remove one part of a JSON value, somewhere inside it."""
     key = list(value)[rng.integers(len(value))] if isinstance(value, dict) else 0
@@ -93,9 +96,7 @@ def damage(value, rng):
     elif rng.random() < 0.3:
         del value[key]
     else:
-        value[key] = [None, -1, 0, 7, 2**40, 1e300, "nan", "-inf", "x", [], [[1]], {}][
-            rng.integers(12)
-        ]
+        value[key] = JUNK[rng.integers(len(JUNK))]
 
 
 @pytest.mark.filterwarnings("ignore::RuntimeWarning")

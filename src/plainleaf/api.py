@@ -8,12 +8,11 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from plainleaf.analysis.evidence import with_evidence
+from plainleaf.analysis.evidence import fit_with_evidence
 from plainleaf.data.containers import DictTable
 from plainleaf.data.tables import as_table
 from plainleaf.data.training import Names, training_set
 from plainleaf.errors import PlainleafError, PlainleafWarning
-from plainleaf.growing.fitting import fit_tree
 from plainleaf.model import Model
 from plainleaf.output.progress import tree_progress
 from plainleaf.tree.options import Options, whole_number
@@ -109,8 +108,7 @@ def fit(
     )
     threads = None if threads is None else whole_number("threads", threads, 1)
     with tree_progress(progress) as on_tree:
-        fitted = fit_tree(rows, options, fold_of_row, threads, on_tree)
-    tree = with_evidence(fitted.tree, rows, fitted.leaf_of_row, fitted.held_out, threads)
+        tree = fit_with_evidence(rows, options, fold_of_row, threads, on_tree)
     _tell(tree.notices)
     return Model(tree)
 

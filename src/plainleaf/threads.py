@@ -5,7 +5,8 @@ either kill forked children or abort under concurrent callers.
 """
 
 import os
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from typing import TypeVar
 
 Item = TypeVar("Item")
@@ -26,6 +27,15 @@ def thread_count(values: float, asked: int | None = None) -> int:
 def parts(length: int, count: int) -> list[slice]:
     """`range(length)` in `count` nearly equal slices."""
     return [slice(length * k // count, length * (k + 1) // count) for k in range(count)]
+
+
+@contextmanager
+def meanwhile(job: Callable[[], Result]) -> Iterator[Callable[[], Result]]:
+    """Run `job` on another thread during the block. Yields a function that waits for its result."""
+    from concurrent.futures import ThreadPoolExecutor
+
+    with ThreadPoolExecutor(1) as pool:
+        yield pool.submit(job).result
 
 
 def run_all(job: Callable[[Item], Result], items: Iterable[Item], threads: int) -> list[Result]:

@@ -75,7 +75,8 @@ def test_any_two_doubles_are_separated(one, other, adjacent):
     other = math.nextafter(one, 0 if one else 1) if adjacent or one == other else other
     model = plainleaf.fit({"x": [one, other], "y": [0, 10]}, "y", prune="none")
     assert model.predict({"x": [one, other]}).tolist() == [0, 10]
-    cut = float(model.leaves()["rule"][0].removeprefix("x <= "))
+    _, relation, number = model.leaves()["rule"][0].split()
+    cut = {"<=": float(number), "<": math.nextafter(float(number), -math.inf)}[relation]
     assert min(one, other) <= cut < max(one, other)
     assert cut == model.tree.splits.cut[0]
 

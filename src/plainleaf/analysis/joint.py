@@ -12,8 +12,8 @@ from plainleaf.arrays import Floats, Indices, Ints
 from plainleaf.data.dataset import Dataset
 from plainleaf.threads import parts, run_all, thread_count
 from plainleaf.tree.ranges import Ranges
+from plainleaf.tree.splits import Splits
 from plainleaf.tree.spread import Joint
-from plainleaf.tree.tree import Tree
 
 MOST_COLUMNS = 500
 PERCENTILE = 0.99
@@ -24,14 +24,22 @@ _MARGIN = 1 + 1e-7  # rows that tie with the percentile are not above it
 _VALUES_PER_SOLVE = 1_000_000
 
 
-def joint_columns(tree: Tree, data: Dataset, ranges: Ranges) -> list[int]:
+def _most_columns(data: Dataset) -> int:
+    # With more columns than half the rows, nearly every new row is far from all of them.
+    return min(MOST_COLUMNS, len(data) // 2)
+
+
+def may_be_wide(data: Dataset) -> bool:
+    return len(data.predictors) > _most_columns(data)
+
+
+def joint_columns(splits: Splits | None, data: Dataset, ranges: Ranges) -> list[int]:
     """The numbers that vary, by name; in wide data, only those that the tree uses first."""
     varies = (ranges.low < ranges.high).tolist()
     columns = [j for j, own in enumerate(data.predictors) if varies[j] and not own.has_levels]
-    # With more columns than half the rows, nearly every new row is far from all of them.
-    most = min(MOST_COLUMNS, len(data) // 2)
-    if len(columns) > most:
-        splits, numeric = tree.splits, set(columns)
+    if len(columns) > (most := _most_columns(data)):
+        assert splits
+        numeric = set(columns)
         tested = splits.predictor[np.argsort(splits.depth, kind="stable")].tolist()
         columns = [j for j in dict.fromkeys(tested) if j in numeric][:most]
     return sorted(columns, key=lambda j: data.predictors[j].name)

@@ -63,14 +63,26 @@ class Values:
         """Each distinct value as a label: 3 and 3.0 both become "3"."""
         is_date = self.kind is Kind.DATETIME and self.all_midnight
         values = self.days if is_date else self.floats
-        present = ~np.isnan(values)
+        values = np.ascontiguousarray(values)
+        missing = np.isnan(values)
         source = values if self.integers is None else self.integers
-        distinct, positions = np.unique(source[present], return_inverse=True)
-        codes = np.full(len(values), -1)
-        codes[present] = positions
+        distinct, codes = _distinct(source[~missing] if missing.any() else source)
+        if len(codes) < len(values):
+            positions, codes = codes, np.full(len(values), -1)
+            codes[~missing] = positions
         text = Predictor("", Kind.DATE if is_date else self.kind).text
         labels = [str(v) if isinstance(v, int) else text(v) for v in distinct.tolist()]
         return Labels(codes, labels, Origin.VALUES)
+
+
+def _distinct(values: Array) -> tuple[Array, Array]:
+    """The distinct values in order, and each one's position. Small codes need no sorting."""
+    if len(values) and values.min() >= 0 and values.max() < len(values):
+        whole = values.astype(np.intp)
+        if (whole == values).all():
+            occurs = np.bincount(whole) > 0
+            return np.flatnonzero(occurs).astype(values.dtype), (occurs.cumsum() - 1)[whole]
+    return np.unique(values, return_inverse=True)
 
 
 class Origin(Enum):

@@ -15,7 +15,7 @@ from plainleaf.data.messages import listed
 from plainleaf.data.predictors import Spelling
 from plainleaf.errors import PlainleafError
 from plainleaf.numbers import counted
-from plainleaf.threads import Item, Result, run_all
+from plainleaf.threads import Item, Result, run_all, thread_count
 
 
 class Table(ABC):
@@ -164,6 +164,7 @@ class ArrayTable(Table):
             names = None
         super().__init__(names or own, len(array))
         self.array = array
+        self.threads = thread_count(array.size // 2) if holds_floats(array) else 1
 
     def _column_at(self, position: int) -> Column:
         return from_array(self.names[position], self.array[:, position])

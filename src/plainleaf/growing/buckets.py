@@ -157,7 +157,7 @@ def offer_inner_cuts(
     direction: float,
 ) -> None:
     """Open the buckets whose bound reaches the best gain so far, and offer the cuts inside."""
-    if _is_pure(histograms, columns, column):
+    if columns.levels[column] or _is_pure(histograms, columns, column):
         return
     buckets, used = histograms.buckets[column], histograms.used[column]
     missing, before, any_open = side_of(buckets, used), Side(0.0, 0.0, 0.0), False

@@ -52,6 +52,11 @@ def enter(best: Floats, gain: float, key: float) -> None:
         best[TIES] += 1
 
 
+def follow(best: Floats, lead: Floats) -> None:
+    """Start another thread's `best` just low enough to admit whatever ties with `lead`."""
+    best[:] = lead[GAIN] * (1 - 3 * TIE_TOLERANCE * (lead[WINNER] >= 0)), -1, -1, 0
+
+
 def merge(best: Floats, other: Floats) -> None:
     """Enter what another thread found among its own columns."""
     if other[WINNER] >= 0 and other[GAIN] >= best[GAIN] * (1 - TIE_TOLERANCE):

@@ -15,10 +15,12 @@ from plainleaf.data.predictors import Kind
 from plainleaf.threads import parts, run_all, thread_count
 
 MISSING = 65535
-_SEGMENTS = 10
-_SEGMENT_CODES = (MISSING - 1) // _SEGMENTS
+# Codes rise in straight lines between these quantiles, which are close where tails may be long.
+_QUANTILES = np.array([0, 0.008, 0.03, 0.1, 0.25, 0.5, 0.75, 0.9, 0.97, 0.992, 1])
+_SEGMENTS = len(_QUANTILES) - 1
+_SEGMENT_CODES = np.floor(np.diff(_QUANTILES) * (MISSING - 1))
 _SAMPLE = 512
-_WIDEST_WHOLE_RANGE = 1024
+_WIDEST_WHOLE_RANGE = 4096
 _BLOCK_VALUES = 32_768
 
 
@@ -67,7 +69,7 @@ def _plan(sample: Floats) -> tuple[Floats, Floats]:
     """From each column's sample: its quantiles, and an origin if it looks like small integers."""
     sample.sort(axis=1)
     last = np.maximum((sample == sample).sum(axis=1, keepdims=True) - 1, 0)
-    knots = np.take_along_axis(sample, last * np.arange(_SEGMENTS + 1) // _SEGMENTS, axis=1)
+    knots = np.take_along_axis(sample, np.rint(last * _QUANTILES).astype(int), axis=1)
     knots[np.isnan(knots)] = 0
     low, high = knots[:, 0], knots[:, -1]
     small = (high <= low + _WIDEST_WHOLE_RANGE) & (np.abs(low) < 2.0**50)
@@ -117,7 +119,7 @@ def _interpolate(values: Floats, knots: Floats, slopes: Floats, out: Array) -> N
         for segment in range(_SEGMENTS):
             ramp = (value - knots[segment]) * slopes[segment]
             ramp = ramp if ramp > 0 else 0.0
-            code += ramp if ramp < _SEGMENT_CODES else float(_SEGMENT_CODES)
+            code += ramp if ramp < _SEGMENT_CODES[segment] else _SEGMENT_CODES[segment]
         out[row] = np.int32(code if value == value else float(MISSING))
 
 

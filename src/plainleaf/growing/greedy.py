@@ -10,7 +10,7 @@ from plainleaf.arrays import Array, Bools, Floats, Indices
 from plainleaf.compiled import runnable
 from plainleaf.data.dataset import Dataset
 from plainleaf.data.predictors import Kind, Predictor
-from plainleaf.growing import candidates, kernels
+from plainleaf.growing import kernels
 from plainleaf.growing.codes import code_columns
 from plainleaf.growing.cuts import place_cuts
 from plainleaf.growing.grown import Grown
@@ -24,7 +24,8 @@ from plainleaf.growing.state import (
     Rows,
     Scratch,
 )
-from plainleaf.threads import parts, run_all, thread_count
+from plainleaf.growing.team import Team
+from plainleaf.threads import run_all, thread_count
 from plainleaf.tree.losses import TIE_TOLERANCE
 from plainleaf.tree.options import Options
 from plainleaf.tree.splits import LEAF, Splits, starts
@@ -34,6 +35,7 @@ from plainleaf.tree.tree import Ties
 MANY_LEVELS = 32  # a categorical predictor with more than this must beat chance
 SORTED_ROWS = 1024
 _QUOTA = 8192  # nodes recorded between returns to Python, where Ctrl-C is noticed
+_LARGEST_SHARE = 0.6  # of one thread's fair share of the rows, for a branch that it grows alone
 _SHARED_VALUES = 400_000  # a smaller node is not worth sharing among threads
 
 Span = tuple[int, int, int]  # a node's first row, the end of its rows, and its depth
@@ -74,6 +76,7 @@ class Grower:
             min_weight=(options.min_exposure or 0.0) * (1 - TIE_TOLERANCE),
             direction=np.array([monotone.get(p.name, 0) for p in in_order], float),
             guarded=np.array([is_guarded(p, options) for p in in_order], bool),
+            first_moved=-2 if data.weight is None else -3,
             sorted_rows=SORTED_ROWS,
         )
 
@@ -117,10 +120,6 @@ class Grower:
         pieces.sort(key=lambda piece: (piece.span[0], piece.span[2]))
         return self._assemble(rows, pieces)
 
-    def _scratch(self, rows: int, limits: Limits) -> Scratch:
-        levels = self.columns.levels
-        return Scratch.for_shape(len(levels), rows, levels.max(initial=0), limits.sorted_rows)
-
     def _grow_top(
         self, rows: Rows, limits: Limits, threads: int
     ) -> tuple[list[_Piece], list[Span]]:
@@ -128,65 +127,26 @@ class Grower:
         width, size = rows.codes.shape
         pieces: list[_Piece] = []
         waiting, below = [(0, size, 0)], []
-        if threads == 1 or width == 0:
+        if threads == 1:
             return pieces, waiting
-        largest_branch = max(size // (2 * threads), min(_SHARED_VALUES // width, size - 1))
-        histograms = Histograms.for_shape(width, size)
-        shares = parts(width, min(threads, width))
-        scratches = [self._scratch(size, limits._replace(sorted_rows=0)) for _ in shares]
+        largest_branch = max(int(size * _LARGEST_SHARE / threads), _SHARED_VALUES // width)
+        team = Team(self.columns, rows, limits, threads)
         while waiting:
             span = start, end, depth = waiting.pop()
-            piece = None
-            if end - start > largest_branch and kernels.may_split(limits, end - start, depth):
-                piece, left_size = self._split_shared(rows, limits, histograms, scratches, span)
-            if piece is None:
+            is_large = end - start > largest_branch or depth == 0
+            split = team.split(*span) if is_large else None
+            if split is None:
                 below.append(span)
             else:
-                pieces.append(piece)
-                waiting += [(start, start + left_size, depth + 1)]
-                waiting += [(start + left_size, end, depth + 1)]
+                record, level_sides, middle = split
+                pieces.append(_Piece(span, record, level_sides))
+                waiting += [(start, middle, depth + 1), (middle, end, depth + 1)]
         return pieces, below
-
-    def _split_shared(
-        self, rows: Rows, limits: Limits, histograms: Histograms, team: list[Scratch], span: Span
-    ) -> tuple[_Piece | None, int]:
-        summarise = runnable(kernels.summarise, np.inf)
-        search = runnable(kernels.search_buckets, np.inf)
-        divide = runnable(kernels.divide, np.inf)
-        rearrange = runnable(kernels.rearrange, np.inf)
-        columns, width, lead = self.columns, len(rows.codes), team[0]
-        start, end, depth = span
-        node = summarise(rows, limits, start, end)
-        if node.squares <= 0:
-            return None, 0
-
-        def search_share(job: tuple[Scratch, slice]) -> None:
-            scratch, share = job
-            search(columns, rows, limits, histograms, scratch, node, share.start, share.stop)
-
-        run_all(search_share, zip(team, parts(width, len(team)), strict=True), len(team))
-        for scratch in team[1:]:
-            candidates.merge(lead.best, scratch.best)
-        if lead.best[candidates.WINNER] < 0:
-            return None, 0
-        record, sides = np.zeros(1, RECORD), np.empty(len(lead.level_left), np.int32)
-        record["start"] = start
-        left_size = divide(columns, rows, histograms, lead, node, kernels.UNSORTED, record, sides)
-
-        def move_share(job: tuple[Scratch, slice]) -> None:
-            scratch, share = job
-            rearrange(
-                rows, lead.came_from, scratch.spare, start, end, share.start - 3, share.stop - 3
-            )
-
-        moved = 3 + (width if depth + 1 < limits.max_depth else 0)
-        run_all(move_share, zip(team, parts(moved, len(team)), strict=True), len(team))
-        return _Piece(span, record, sides[: record["levels"][0]]), left_size
 
     def _grow_branch(self, rows: Rows, limits: Limits, span: Span) -> list[_Piece]:
         size = span[1] - span[0]
         histograms = Histograms.for_shape(len(rows.codes), size)
-        scratch = self._scratch(size, limits)
+        scratch = Scratch.for_shape(self.columns.levels, size, limits.sorted_rows)
         # Past the quota there is room for one more node, or one whole sorted branch.
         small, levels = min(size, limits.sorted_rows), len(scratch.level_left) - 1
         records = np.empty(min(2 * size, _QUOTA + 2 * small + 1), RECORD)

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from plainleaf.arrays import Bools, Floats, Indices
+from plainleaf.compiled import kernel, runnable
 from plainleaf.data.dataset import Dataset
 from plainleaf.tree.losses import Loss
 from plainleaf.tree.routing import find_leaves
@@ -56,6 +57,12 @@ class Grown:
     def leaf_of_row(self) -> Indices:
         """For a tree grown on every row of its data set."""
         nodes = np.empty(len(self.source), np.int32)
-        every_node = np.arange(len(self.splits), dtype=np.int32)
-        nodes[self.source] = np.repeat(every_node, np.diff(self.first_row))
+        runnable(_label_rows, len(nodes))(self.first_row, self.source, nodes)
         return nodes
+
+
+@kernel
+def _label_rows(first_row: Indices, source: Indices, nodes: Indices) -> None:
+    for node in range(len(first_row) - 1):
+        for place in range(first_row[node], first_row[node + 1]):
+            nodes[source[place]] = node

@@ -77,7 +77,7 @@ def summarise(rows: Rows, limits: Limits, start: int, end: int) -> Node:
 
 
 @kernel
-def search_buckets(
+def search_edges(
     columns: Columns,
     rows: Rows,
     limits: Limits,
@@ -87,8 +87,7 @@ def search_buckets(
     first: int,
     stop: int,
 ) -> None:
-    """Leave the best split among the columns first:stop in `scratch.best`."""
-    clear(scratch.best, node)
+    """Offer the level sets and the bucket edges of the columns first:stop."""
     build_histograms(histograms, columns, rows, node, first, stop)
     for column in range(first, stop):
         levels = int(columns.levels[column])
@@ -96,11 +95,6 @@ def search_buckets(
             offer_level_sets(rows, scratch, node, column, levels, limits.guarded[column])
         else:
             offer_edges(scratch.best, histograms, node, column, limits.direction[column])
-    # Every edge comes first: the higher the best gain, the fewer buckets need opening.
-    for column in range(first, stop):
-        if not columns.levels[column]:
-            direction = limits.direction[column]
-            offer_inner_cuts(histograms, columns, rows, scratch, node, column, direction)
 
 
 @kernel
@@ -119,7 +113,6 @@ def _search_sorted(
     columns: Columns, rows: Rows, limits: Limits, scratch: Scratch, node: Node, base: int
 ) -> None:
     best, y, w = scratch.best, rows.y[node.start : node.end], rows.w[node.start : node.end]
-    clear(best, node)
     for column in range(len(columns.levels)):
         levels = int(columns.levels[column])
         if levels:
@@ -268,14 +261,14 @@ def _permute(values: Array, came_from: Indices, spare: Array) -> None:
 def rearrange(
     rows: Rows, came_from: Indices, spare: Floats, start: int, end: int, first: int, stop: int
 ) -> None:
-    """Move the rows to their new places in the columns first:stop. -3 to -1 are y, w and source."""
+    """Move the rows to their new places in the columns first:stop. -3 to -1 are w, y and source."""
     for column in range(first, stop):
         if column >= 0:
             _permute(rows.codes[column, start:end], came_from, spare.view(np.uint16))
         elif column == -1:
             _permute(rows.source[start:end], came_from, spare.view(np.int32))
         else:
-            _permute((rows.y if column == -3 else rows.w)[start:end], came_from, spare)
+            _permute((rows.w if column == -3 else rows.y)[start:end], came_from, spare)
 
 
 @inline_kernel
@@ -335,8 +328,13 @@ def grow_branch(
         if base == UNSORTED and size <= limits.sorted_rows and repays:
             base, sorted_end = start, end
             _sort_branch(columns, rows, scratch, node)
+        clear(scratch.best, node)
         if base == UNSORTED:
-            search_buckets(columns, rows, limits, histograms, scratch, node, 0, width)
+            # Every edge comes first: the higher the best gain, the fewer buckets need opening.
+            search_edges(columns, rows, limits, histograms, scratch, node, 0, width)
+            for column in range(width):
+                direction = limits.direction[column]
+                offer_inner_cuts(histograms, columns, rows, scratch, node, column, direction)
         else:
             _search_sorted(columns, rows, limits, scratch, node, base)
         if scratch.best[WINNER] < 0:
@@ -348,7 +346,7 @@ def grow_branch(
         )  # fmt: skip
         listed += record["levels"]
         goes_on = may_split(limits, max(left_size, size - left_size), depth + 1)
-        for column in range(-3, width if goes_on else 0):
+        for column in range(limits.first_moved, width if goes_on else 0):
             if column < 0 or base == UNSORTED or columns.levels[column]:
                 rearrange(rows, scratch.came_from, scratch.spare, start, end, column, column + 1)
             else:

@@ -51,6 +51,7 @@ class Limits(NamedTuple):
     min_weight: float
     direction: Floats  # by column: 1 if predictions must rise with it, -1 if fall, 0 if free
     guarded: Bools  # by column: its many levels must beat chance
+    first_moved: int  # see `rearrange`: weights that are all 1 need no moving
     sorted_rows: int  # nodes up to this size are sorted outright; larger ones use buckets
 
 
@@ -113,7 +114,8 @@ class Scratch(NamedTuple):
     moved_to: Indices  # by old place, in a sorted branch
 
     @staticmethod
-    def for_shape(width: int, rows: int, levels: int, sorted_rows: int) -> "Scratch":
+    def for_shape(levels_by_column: Ints, rows: int, sorted_rows: int) -> "Scratch":
+        width, levels = len(levels_by_column), levels_by_column.max()
         room, sorted_rows = max(rows, levels) + 2, min(rows, sorted_rows)
         return Scratch(
             best=np.empty(4),

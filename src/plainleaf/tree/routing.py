@@ -9,22 +9,23 @@ from plainleaf.compiled import inline_kernel, kernel, kernel_matrix, runnable
 from plainleaf.threads import parts, run_all, thread_count
 from plainleaf.tree.splits import Splits, Tests
 
-_BLOCK = 128
+_BLOCK = 64
 _STEPS_BETWEEN_SWEEPS = 4  # a sweep drops the rows that have reached a leaf
 
 
 @inline_kernel
 def goes_left(tests: Tests, node: int, value: float) -> bool:
     if value != value or tests.cut[node] == tests.cut[node]:
-        return _left_of_cut(tests, node, value)
+        return _left_of_cut(tests, node, value, True)
     slot = level_slot(tests, node, value)
     return bool(tests.fallback_left[node] if slot < 0 else tests.level_left[slot])
 
 
 @inline_kernel
-def _left_of_cut(tests: Tests, node: int, value: float) -> bool:
+def _left_of_cut(tests: Tests, node: int, value: float, may_be_missing: bool) -> bool:
     # No `and` or `or`: a branch here would be a coin toss.
-    return bool((value <= tests.cut[node]) | ((value != value) & tests.missing_left[node]))
+    is_missing = may_be_missing & (value != value)
+    return bool((value <= tests.cut[node]) | (is_missing & tests.missing_left[node]))
 
 
 @inline_kernel
@@ -94,15 +95,18 @@ def _descend(
     row_at, node_at = spare[0], spare[1]
     for start in range(first, stop, _BLOCK):
         count, steps_left = min(_BLOCK, stop - start), height
-        _check_bounds(x, watch, start, start + count)
+        complete = _check_bounds(x, watch, start, start + count)
         for slot in range(count):
             row_at[slot], node_at[slot] = start + slot, 0
         while count:
             for _ in range(min(steps_left, _STEPS_BETWEEN_SWEEPS)):
-                if has_levels:  # tested out here, so that the compiler makes two loops
-                    _step(tests, x, row_at, node_at[:count], True)
+                # With constant flags, the compiler strips from each loop what it does not need.
+                if has_levels:
+                    _step(tests, x, row_at, node_at[:count], True, True)
+                elif complete:
+                    _step(tests, x, row_at, node_at[:count], False, False)
                 else:
-                    _step(tests, x, row_at, node_at[:count], False)
+                    _step(tests, x, row_at, node_at[:count], False, True)
             steps_left -= _STEPS_BETWEEN_SWEEPS
             moving = 0
             for slot in range(count):
@@ -115,20 +119,28 @@ def _descend(
 
 
 @inline_kernel
-def _step(tests: Tests, x: Floats, row_at: Array, node_at: Array, has_levels: bool) -> None:
+def _step(
+    tests: Tests, x: Floats, row_at: Array, node_at: Array, levels: bool, missing: bool
+) -> None:
     for slot in range(len(node_at)):
         node = node_at[slot]
         value = x[row_at[slot], tests.column[node]]
-        left = goes_left(tests, node, value) if has_levels else _left_of_cut(tests, node, value)
+        left = (
+            goes_left(tests, node, value) if levels else _left_of_cut(tests, node, value, missing)
+        )
         node_at[slot] = tests.children[np.uint32(2 * node + left)]
 
 
 @inline_kernel
-def _check_bounds(x: Floats, watch: Watch, start: int, end: int) -> None:
+def _check_bounds(x: Floats, watch: Watch, start: int, end: int) -> bool:
+    """Mark the rows that break a bound. True if these rows are known to be complete."""
+    complete = len(watch.low) > 0
     for column in range(len(watch.low)):
         values, low, high = x[start:end, column], watch.low[column], watch.high[column]
-        breaks = 0
+        within = 0
         for index in range(len(values)):
-            breaks += int((values[index] < low) | (values[index] > high))
-        for index in range(len(values) if breaks else 0):
+            within += int((low <= values[index]) & (values[index] <= high))
+        for index in range(len(values) if within < len(values) else 0):
             watch.rows[start + index] |= (values[index] < low) | (values[index] > high)
+            complete &= values[index] == values[index]
+    return complete
