@@ -119,7 +119,7 @@ def _announce_compiles() -> None:
         if not _announced and started.data["dispatcher"] in _dispatchers.values():
             _announced = True
             logging.getLogger("plainleaf").warning(
-                "plainleaf is compiling for this machine. It takes some seconds, and is kept."
+                "plainleaf is compiling code that it has not used here before. This happens once."
             )
 
     methods = {"on_start": on_start, "on_end": lambda *_: None}

@@ -19,7 +19,7 @@ import numpy as np
 Record = TypeVar("Record")
 
 _WIDTH = 100
-_WIDEST_COLUMN = 64  # a longer cell pushes the rest of its own row along, not every row
+_WIDEST_COLUMN = 88  # a longer cell pushes the rest of its own row along, not every row
 _MARKDOWN_MARKS = re.compile(r"[\\`*\[\]|$~#]|(?<!\w)_|_(?!\w)|<(?=[^\s=])|&(?=\S)")
 _CONTROLS = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]")
 
