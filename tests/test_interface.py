@@ -94,7 +94,8 @@ def test_impossible_options_are_refused(options, words):
 def test_fit_and_show_commands_agree_with_python(cli, tmp_path):
     path, model = tmp_path / "model.json", plainleaf.fit(CARS, "mpg")
     result = cli("fit", CARS, "--target", "mpg", "-o", path)
-    assert result.stdout == cli("show", path).stdout == f"{model}\n"
+    assert cli("show", path).stdout == f"{model}\n"
+    assert result.stdout == f"{model}\n".replace(f"! {model.notices[0]}\n\n", "")
     assert "Left out 'name'" in result.stderr
     assert "chosen: smallest within one standard error" in cli("show", path, "--pruning").stdout
     assert "displacement" in cli("show", path, "--importance").stdout.splitlines()[1]

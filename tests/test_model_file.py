@@ -48,6 +48,13 @@ def test_files_from_released_formats_open_whole(path):
     assert json.loads(model_json(model.tree))["tree"] == json.loads(path.read_bytes())["tree"]
 
 
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+def test_a_file_saved_again_on_windows_opens(tmp_path, encoding):
+    text = model_json(fitted(0).tree)
+    (tmp_path / "model.json").write_text(text, encoding=encoding)
+    assert model_json(plainleaf.load(tmp_path / "model.json").tree) == text
+
+
 def test_listed_responses_are_kept(tmp_path):
     model = plainleaf.from_rules("x <= 1 -> mean(3, 7, 8)\nx > 1 -> mean(1, 2)")
     model.save(tmp_path / "model.json")

@@ -11,6 +11,7 @@ import numpy as np
 from plainleaf.analysis.evidence import fit_with_evidence
 from plainleaf.data.containers import DictTable
 from plainleaf.data.tables import as_table
+from plainleaf.data.text.decoding import read_text
 from plainleaf.data.training import Names, training_set
 from plainleaf.errors import PlainleafError, PlainleafWarning
 from plainleaf.model import Model
@@ -115,9 +116,9 @@ def fit(
 
 def load(path: PathLike) -> Model:
     """Open a file written by `Model.save`."""
-    from plainleaf.output.model_file import parse_model, read_bytes
+    from plainleaf.output.model_file import parse_model
 
-    return Model(parse_model(read_bytes(path), path))
+    return Model(parse_model(read_text(path), path))
 
 
 def from_rules(text: str, data: Any = None, target: Any = None, *, weights: Any = None) -> Model:

@@ -4,7 +4,6 @@ import math
 import os
 from collections.abc import Iterable
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -12,7 +11,7 @@ import numpy as np
 from plainleaf.analysis.evidence import with_evidence
 from plainleaf.arrays import Floats, Indices
 from plainleaf.data.dataset import Dataset, Roles
-from plainleaf.data.text.decoding import decoded
+from plainleaf.data.text.decoding import read_text
 from plainleaf.errors import PlainleafError
 from plainleaf.growing.rules.boxes import boxes_of, named_levels
 from plainleaf.growing.rules.builder import Built, build
@@ -29,7 +28,6 @@ from plainleaf.tree.splits import Splits, starts
 from plainleaf.tree.statistics import NodeStats, about_values, measure, measure_grouped
 from plainleaf.tree.tree import Tree
 
-MAX_BYTES = 2**30
 _LEAVES_NAMED = 10
 
 
@@ -69,14 +67,7 @@ def _as_text(given: Any) -> str:
             raise PlainleafError(f"To read rules from a file, pass pathlib.Path({given!r}).")
         return given
     if isinstance(given, os.PathLike):
-        try:
-            with Path(given).expanduser().open("rb") as file:
-                if os.fstat(file.fileno()).st_size > MAX_BYTES:
-                    raise PlainleafError(f"it is over the limit of {MAX_BYTES:,} bytes.")
-                return decoded(file.read())
-        except (OSError, PlainleafError) as error:
-            why = f"{error.strerror}." if isinstance(error, OSError) else error
-            raise PlainleafError(f"Cannot read {given}: {why}") from error
+        return read_text(given)
     lines = list(given) if isinstance(given, Iterable) else [given]
     if not all(isinstance(line, str) for line in lines):
         raise PlainleafError(

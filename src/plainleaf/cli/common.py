@@ -1,6 +1,5 @@
 """What several commands share: options, opening a model, and printing an answer."""
 
-import codecs
 import os
 from collections.abc import Callable, Iterable
 from pathlib import Path
@@ -10,6 +9,7 @@ import click
 
 from plainleaf import api
 from plainleaf.data.tables import Table
+from plainleaf.data.text.decoding import read_text
 from plainleaf.errors import PlainleafError
 from plainleaf.model import Model
 from plainleaf.output.document import Printout
@@ -86,14 +86,13 @@ def column_arguments(table: Table, options: dict[str, Any]) -> dict[str, Any]:
 
 def open_model(path: str, data: Table | None = None, target: str | None = None) -> Model:
     """A saved model, or a rules file, which is measured on `data` if there is any."""
-    from plainleaf.data.text.decoding import decoded
-    from plainleaf.output.model_file import parse_model, read_bytes
+    from plainleaf.output.model_file import parse_model
 
-    raw = read_bytes(path)
-    if raw.removeprefix(codecs.BOM_UTF8).lstrip()[:1] == b"{" or path.lower().endswith(".json"):
-        return Model(parse_model(raw, path))
+    text = read_text(path)
+    if text.lstrip().startswith("{") or path.lower().endswith(".json"):
+        return Model(parse_model(text, path))
     try:
-        return api.from_rules(decoded(raw), data, target)
+        return api.from_rules(text, data, target)
     except PlainleafError as error:
         raise PlainleafError(f"{path}: {error}") from error
 

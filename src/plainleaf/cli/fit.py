@@ -1,5 +1,6 @@
 """plainleaf fit"""
 
+from dataclasses import replace
 from typing import Any
 
 import click
@@ -11,6 +12,8 @@ from plainleaf.cli.show import model_data
 from plainleaf.data.description import column_types
 from plainleaf.errors import PlainleafError
 from plainleaf.output.document import as_json as json_text
+from plainleaf.output.document import as_text
+from plainleaf.output.printed import model_blocks
 
 _DIRECTIONS = {"1": 1, "+1": 1, "up": 1, "-1": -1, "down": -1}
 
@@ -99,4 +102,6 @@ def fit(
     if report:
         model.report(report, table)
         click.echo(f"Wrote the report to {report}.", err=True)
-    click.echo(json_text(model_data(model)) if as_json else str(model))
+    # The notices have gone to standard error already.
+    tree = replace(model.tree, notices=())
+    click.echo(json_text(model_data(model)) if as_json else as_text(model_blocks(tree)))

@@ -3,13 +3,13 @@
 import math
 import typing
 from dataclasses import fields, is_dataclass
-from pathlib import Path
 from typing import Any
 
 import msgspec
 import numpy as np
 
 from plainleaf.atomic import PathLike, write_text
+from plainleaf.data.text.decoding import MAX_TEXT_BYTES
 from plainleaf.errors import PlainleafError
 from plainleaf.tree.soundness import first_fault
 from plainleaf.tree.tree import Tree
@@ -17,7 +17,6 @@ from plainleaf.version import __version__
 
 FORMAT = "plainleaf model"
 FORMAT_VERSION = 1
-MAX_BYTES = 2**31  # a fully grown tree on ten million rows takes about a third of this
 
 
 def model_json(tree: Tree) -> str:
@@ -30,24 +29,12 @@ def model_json(tree: Tree) -> str:
 
 def write_model(tree: Tree, path: PathLike) -> None:
     text = model_json(tree)
-    if len(text) > MAX_BYTES:
-        raise PlainleafError(f"The model would exceed the limit of {MAX_BYTES:,} bytes. Prune it.")
+    if len(text) > MAX_TEXT_BYTES:
+        raise PlainleafError(f"The model is over the limit of {MAX_TEXT_BYTES:,} bytes. Prune it.")
     write_text(path, text)
 
 
-def read_bytes(path: PathLike) -> bytes:
-    try:
-        with Path(path).expanduser().open("rb") as file:
-            if Path(file.name).stat().st_size > MAX_BYTES:
-                raise PlainleafError(
-                    f"{path} is over the limit of {MAX_BYTES:,} bytes for a model."
-                )
-            return file.read()
-    except OSError as error:
-        raise PlainleafError(f"Cannot read {path}: {error.strerror}.") from error
-
-
-def parse_model(text: str | bytes, path: PathLike) -> Tree:
+def parse_model(text: str, path: PathLike) -> Tree:
     try:
         envelope = msgspec.json.decode(text)
         if not isinstance(envelope, dict) or envelope.get("format") != FORMAT:
@@ -65,7 +52,7 @@ def parse_model(text: str | bytes, path: PathLike) -> Tree:
             tree = msgspec.convert(envelope.get("tree"), Tree, strict=False, dec_hook=_array)
             if (fault := first_fault(tree)) is None:
                 return tree
-    except (msgspec.MsgspecError, RecursionError, UnicodeError) as error:
+    except (msgspec.MsgspecError, RecursionError) as error:
         fault = str(error)
     raise PlainleafError(f"{path} is damaged, or is not a plainleaf model file: {fault}.")
 

@@ -1,9 +1,13 @@
 """Bytes to text."""
 
 import math
+import os
+from pathlib import Path
 
+from plainleaf.atomic import PathLike
 from plainleaf.errors import PlainleafError
 
+MAX_TEXT_BYTES = 2**31  # a fully grown tree on ten million rows takes under half of this
 NOT_TEXT = "it is not text in UTF-8, UTF-16 or Windows-1252"
 
 
@@ -23,9 +27,15 @@ def encoding_of(raw: bytes) -> str | None:
     return None if best is None else best.encoding
 
 
-def decoded(raw: bytes) -> str:
-    """A whole small file, such as one of rules."""
-    encoding = encoding_of(raw)
-    if encoding is None:
-        raise PlainleafError(f"{NOT_TEXT}. Save it as UTF-8.")
+def read_text(path: PathLike) -> str:
+    """A whole file of rules, or a model."""
+    try:
+        with Path(path).expanduser().open("rb") as file:
+            if os.fstat(file.fileno()).st_size > MAX_TEXT_BYTES:
+                raise PlainleafError(f"{path} is over the limit of {MAX_TEXT_BYTES:,} bytes.")
+            raw = file.read()
+    except OSError as error:
+        raise PlainleafError(f"Cannot read {path}: {error.strerror}.") from error
+    if (encoding := encoding_of(raw)) is None:
+        raise PlainleafError(f"Cannot read {path}: {NOT_TEXT}. Save it as UTF-8.")
     return raw.decode(encoding).removeprefix("\ufeff")
