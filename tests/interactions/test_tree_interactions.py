@@ -54,6 +54,12 @@ def test_h2_follows_its_definition(seed):
     assert_as_defined(model, probe_rows(model, seed, rows=60))
 
 
+def test_h2_is_the_same_in_blocks_of_rows(monkeypatch):
+    monkeypatch.setattr(strength, "_ROWS_IN_CACHE", 7)
+    table = mixed_table(2)
+    assert_as_defined(plainleaf.fit(table, "y", max_depth=4), table)
+
+
 def test_h2_uses_weights_and_exposure_on_the_log_scale():
     rng, data = np.random.default_rng(0), mixed_table(1, rows=90)
     w, t = rng.uniform(0.1, 3, (2, 90))

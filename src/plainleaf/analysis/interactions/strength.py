@@ -14,7 +14,7 @@ import numpy as np
 from plainleaf.arrays import Bools, Floats, Indices, Ints
 from plainleaf.compiled import kernel, runnable
 from plainleaf.errors import PlainleafError
-from plainleaf.threads import run_all, thread_count
+from plainleaf.threads import parts, run_all, thread_count
 from plainleaf.tree.losses import TIE_TOLERANCE
 from plainleaf.tree.regions import Constraint, Region
 from plainleaf.tree.routing import goes_left
@@ -22,6 +22,7 @@ from plainleaf.tree.splits import Splits, Tests
 from plainleaf.tree.tree import Tree
 
 MAX_WORK = 2_000_000_000  # pairs x (rows + nodes)
+_ROWS_IN_CACHE = 50_000
 
 Pair = tuple[int, int]
 
@@ -68,10 +69,14 @@ def pair_strengths(
     def heights(a: int, b: int, leaves: Bools) -> Floats:
         wanted = np.zeros(len(splits) + 1, np.int64)
         wanted[splits.leaves[leaves] + 1] = 1
-        share, spans = np.zeros(len(splits)), np.empty((len(splits), 2), np.int64)
-        rows = np.arange(len(x), dtype=np.int32)
-        count(splits.tests, splits.end, wanted.cumsum(), a, b, columns, weight, rows, spans, share)
-        return np.where(leaves, value * share[splits.leaves], 0.0)
+        fixed = (splits.tests, splits.end, wanted.cumsum(), a, b, columns, weight)
+        total, spans = np.zeros(len(splits)), np.empty((len(splits), 2), np.int64)
+        for block in parts(len(x), 1 + len(x) // _ROWS_IN_CACHE):
+            share = np.zeros(len(splits))
+            share[0] = weight[block].sum()
+            count(*fixed, np.arange(block.start, block.stop, dtype=np.int32), spans, share)
+            total += share
+        return np.where(leaves, value * total[splits.leaves], 0.0)
 
     def spread(effect: Floats) -> float:
         return float(np.sqrt((weight * np.square(effect - (weight * effect).sum())).sum()))
@@ -163,10 +168,10 @@ def _share_reaching(
 
     A node's rows are a span of `rows`. A branch only reorders its span, so siblings can share one.
     """
-    node, spans[0, 0], spans[0, 1], share[0] = 0, 0, len(rows), 1.0
+    node, spans[0, 0], spans[0, 1] = 0, 0, len(rows)
     while node < len(end):
         tested, right = tests.predictor[node], tests.right[node]
-        if tested < 0 or wanted_before[end[node]] == wanted_before[node]:
+        if tested < 0 or share[node] == 0 or wanted_before[end[node]] == wanted_before[node]:
             node = int(end[node])
             continue
         start, stop = spans[node, 0], spans[node, 1]
