@@ -52,7 +52,7 @@ PEERS = {
 }
 
 
-def takes_minutes(peer, load, depth):
+def is_too_slow(peer, load, depth):
     if load.x.size > 2e7:
         return peer in ("scikit-learn", "rpart", "XGBoost exact")
     return depth is None and load.x.size > 5e6 and peer in ("rpart", "LightGBM", "HistGB")
@@ -67,7 +67,7 @@ def fits():
         times = {
             name: seconds(partial(fit, load, depth)) if fit else peers.rpart_seconds(load, depth)
             for name, fit in PEERS.items()
-            if not takes_minutes(name, load, depth)
+            if not is_too_slow(name, load, depth)
         }
         ratio = min(filter(None, times.values())) / ours
         if kind != "noise" and len(load.y) >= 20_000:

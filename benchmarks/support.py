@@ -69,7 +69,7 @@ def time_evidence(name: str, x: object, y: np.ndarray, loss: str = "squared", **
 
 
 def evidence_speed() -> None:
-    print("The line and the joint check together, in ms")
+    print("The ranges, the line and the joint check together, in ms")
     x, y = friedman(1_000_000, 10)
     rng = np.random.default_rng(1)
     time_evidence("1,000,000 x 10", x, y)

@@ -62,7 +62,7 @@ def real(package, target, item, names):
 def seconds(call, patience=1.0):
     """The best of as many runs as fit in `patience` seconds; of two at least, if they are short."""
     times = []
-    while sum(times) < patience or (len(times) < 2 and sum(times) < 3 * patience):
+    while sum(times) < patience or (len(times) < 2 and sum(times) < 3):
         start = time.perf_counter()
         call()
         times.append(time.perf_counter() - start)

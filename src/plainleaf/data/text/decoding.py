@@ -7,7 +7,7 @@ from pathlib import Path
 from plainleaf.atomic import PathLike
 from plainleaf.errors import PlainleafError
 
-MAX_TEXT_BYTES = 2**31  # a fully grown tree on ten million rows takes under half of this
+MAX_TEXT_BYTES = 2**31
 NOT_TEXT = "it is not text in UTF-8, UTF-16 or Windows-1252"
 
 
