@@ -43,12 +43,6 @@ def inline_kernel(function: Function) -> Function:
     return function
 
 
-def allocating_kernel(function: Function) -> Function:
-    """Mark a kernel that makes arrays of its own."""
-    _options[function] = {}
-    return function
-
-
 def runnable(function: Function, steps: float) -> Function:
     """The kernel in the form that suits a job of `steps` passes through its inner loop."""
     global _steps_left
