@@ -109,7 +109,7 @@ class Working:
             )
         self.options = tree.options or Options(
             tree.loss.name,
-            tree.loss.power if tree.loss.name == "tweedie" else None,
+            tree.loss.stated_power,
             min_leaf=1,
             many_levels="exact",
         )

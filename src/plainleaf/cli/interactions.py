@@ -109,5 +109,5 @@ def _model_parts(path: str, table: Table | None, target: str | None, seed: int) 
         if not target and tree.origin == "typed":  # rules may leave their values to the data
             tree = common.open_model(path, table, name).tree
         rows = labelled_rows(tree, table, name)
-    options = Options(loss.name, loss.power if loss.name == "tweedie" else None, seed=seed)
+    options = Options(loss.name, loss.stated_power, seed=seed)
     return [_tree_part(tree, table, rows is not None), _data_part(rows, options, name)]

@@ -9,8 +9,8 @@ from plainleaf.compiled import kernel, runnable
 from plainleaf.data.dataset import Dataset
 from plainleaf.tree.losses import Loss
 from plainleaf.tree.routing import find_leaves
-from plainleaf.tree.splits import Splits, starts
-from plainleaf.tree.statistics import NodeStats, measure_grouped
+from plainleaf.tree.splits import Splits
+from plainleaf.tree.statistics import NodeStats, grouped_by_leaf, measure_grouped
 from plainleaf.tree.tree import Ties
 
 
@@ -31,9 +31,7 @@ class Grown:
         splits: Splits, loss: Loss, data: Dataset, ties: Ties | None = None, *remarks: str
     ) -> "Grown":
         """For a search that gives only the splits."""
-        leaf_of_row = find_leaves(splits, data.x)
-        source = np.argsort(leaf_of_row, kind="stable").astype(np.int32)
-        first_row = starts(np.bincount(leaf_of_row, minlength=len(splits)).astype(np.int32))
+        source, first_row = grouped_by_leaf(splits, find_leaves(splits, data.x))
         y, w = data.y[source], data.weight_or_ones[source]
         stats = measure_grouped(splits, loss, first_row, y, w)
         splits = splits.falling_back_to_heavier(stats.weight)

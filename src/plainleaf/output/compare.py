@@ -13,6 +13,7 @@ from plainleaf.analysis.compare import INSIDE, LINE, LINEAR_LEAVES, TREE, Compar
 from plainleaf.data.dataset import Dataset
 from plainleaf.numbers import counted, rounded
 from plainleaf.output.document import Block, Grid, Heading, Paragraph, Printout
+from plainleaf.output.words import in_words
 from plainleaf.tree.losses import Loss
 from plainleaf.tree.notation import written_name
 from plainleaf.tree.options import Options
@@ -85,7 +86,7 @@ def comparison_blocks(result: Comparison) -> list[Block]:
     blocks += [Paragraph(how), *(Paragraph(_edge_sentence(edge)) for edge in edges)]
     blocks += [_grid(result, edges), Paragraph(_legend(result.loss, True))]
     if result.not_tested:
-        names = _listed([written_name(name) for name in result.not_tested])
+        names = in_words([written_name(name) for name in result.not_tested], len(result.not_tested))
         blocks.append(Paragraph(f"Less important, and not tested: {names}."))
     return [*blocks, Paragraph(_CAUTION, alert=True)]
 
@@ -118,7 +119,7 @@ def _finding(scores: Sequence[Score]) -> str:
     for verdict, ending in endings.items():
         if own := [score for score in scores if score.verdict == verdict]:
             is_one = len(own) == 1 and own[0].model != LINEAR_LEAVES
-            names = _listed([_NAMES[score.model] for score in own])
+            names = in_words([_NAMES[score.model] for score in own])
             words += f"; {names} {'was' if is_one else 'were'} {ending}"
     return words + "."
 
@@ -127,7 +128,7 @@ def _edge_sentence(scores: Sequence[Score]) -> str:
     first = scores[0]
     words = f"At the {first.test} of {written_name(str(first.predictor))}, {_finding(scores)}"
     if held := [_NAMES[score.model] for score in scores if score.held_up]:
-        return f"{words} {_listed(held).capitalize()} held up."
+        return f"{words} {in_words(held).capitalize()} held up."
     inside = rounded(min(score.inside for score in scores))
     return f"{words} None held up: inside the data, the same rows scored {inside}."
 
@@ -170,7 +171,3 @@ def _give_or_take(number: float, standard_error: float) -> str:
     if not math.isfinite(number):
         return "infinite" if number > 0 else ""
     return f"{rounded(number)} +/- {rounded(standard_error, 2)}"
-
-
-def _listed(names: Sequence[str]) -> str:
-    return " and ".join(filter(None, [", ".join(names[:-1]), names[-1]]))

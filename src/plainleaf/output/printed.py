@@ -15,6 +15,7 @@ from plainleaf.tree.tree import Pruning, Tree
 
 _DEEPEST_INDENT = 24
 _TIES_SHOWN = 10
+_NAMES_SHOWN = 10
 _SIZES_SHOWN = 20
 
 
@@ -228,7 +229,7 @@ def importance_grid(tree: Tree) -> Grid:
 def extrapolation_message(result: Predictions) -> str:
     rows, total = result.rows_outside, len(result.values)
     names = [f"{name} ({count:,})" for name, count in result.outside_by_predictor.items()]
-    listed = ", ".join(names[:_TIES_SHOWN]) + ", ..." * (len(names) > _TIES_SHOWN)
+    listed = ", ".join(names[:_NAMES_SHOWN]) + ", ..." * (len(names) > _NAMES_SHOWN)
     return (
         f"{rows:,} of {counted(total, 'row')} beyond the training range or with a new level, on"
         f" {listed}. There the prediction is an assumption; model.audit(data) gives the reasons."

@@ -29,6 +29,11 @@ class Loss:
         return self.power == 0
 
     @property
+    def stated_power(self) -> float | None:
+        """The power as an option gives it: only Tweedie takes one."""
+        return self.power if self.name == "tweedie" else None
+
+    @property
     def total_name(self) -> str:
         return "RSS" if self.is_squared else "deviance"
 

@@ -24,9 +24,14 @@ class NodeStats:
 
 def measure(splits: Splits, loss: Loss, data: Dataset, leaf_of_row: Indices) -> NodeStats:
     """Statistics of the rows that reach each node, with deviances about the nodes' means."""
-    order = np.argsort(leaf_of_row, kind="stable")
+    order, first_row = grouped_by_leaf(splits, leaf_of_row)
+    return measure_grouped(splits, loss, first_row, data.y[order], data.weight_or_ones[order])
+
+
+def grouped_by_leaf(splits: Splits, leaf_of_row: Indices) -> tuple[Indices, Indices]:
+    """The rows in leaf order, and where each node's begin."""
     counts = np.bincount(leaf_of_row, minlength=len(splits)).astype(np.int32)
-    return measure_grouped(splits, loss, starts(counts), data.y[order], data.weight_or_ones[order])
+    return np.argsort(leaf_of_row, kind="stable").astype(np.int32), starts(counts)
 
 
 def measure_grouped(

@@ -217,7 +217,7 @@ def _interactions(subject: Subject, training: Rows | None) -> Iterator[Part]:
 
 
 def _loss_options(tree: Tree) -> Options:
-    return Options(tree.loss.name, tree.loss.power if tree.loss.name == "tweedie" else None)
+    return Options(tree.loss.name, tree.loss.stated_power)
 
 
 def _line(subject: Subject) -> Iterator[Part]:
