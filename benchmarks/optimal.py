@@ -10,7 +10,7 @@ from workloads import print_header, print_row
 
 import plainleaf
 from plainleaf.data.training import training_set
-from plainleaf.growing.greedy import Grower
+from plainleaf.growing.greedy.grower import Grower
 from plainleaf.tree.options import Options
 
 PEER_SECONDS = 15

@@ -15,9 +15,9 @@ import polars as pl
 from edge_data import DATA_SETS, RANDOM_SPLITS, splits
 
 import plainleaf
-from plainleaf.analysis.evidence import survey
-from plainleaf.analysis.support import ALARMS, chance_of_alarm
+from plainleaf.checks.support.verdicts import ALARMS, chance_of_alarm
 from plainleaf.data.training import training_set
+from plainleaf.evidence.gathering import survey
 
 
 def calibration() -> None:

@@ -8,14 +8,14 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from plainleaf.analysis.evidence import fit_with_evidence
 from plainleaf.data.containers import DictTable
 from plainleaf.data.tables import as_table
 from plainleaf.data.text.decoding import read_text
 from plainleaf.data.training import Names, training_set
 from plainleaf.errors import PlainleafError, PlainleafWarning
+from plainleaf.evidence.gathering import fit_with_evidence
 from plainleaf.model import Model
-from plainleaf.output.progress import tree_progress
+from plainleaf.progress import tree_progress
 from plainleaf.tree.options import Options, whole_number
 
 if TYPE_CHECKING:
@@ -25,7 +25,7 @@ if TYPE_CHECKING:
     from plainleaf.atomic import PathLike
     from plainleaf.data.dataset import Dataset
     from plainleaf.data.tables import Table
-    from plainleaf.output.document import Printout
+    from plainleaf.wording.document import Printout
 
 
 def fit(
@@ -116,14 +116,14 @@ def fit(
 
 def load(path: PathLike) -> Model:
     """Open a file written by `Model.save`."""
-    from plainleaf.output.model_file import parse_model
+    from plainleaf.model_file.storage import parse_model
 
     return Model(parse_model(read_text(path), path))
 
 
 def from_rules(text: str, data: Any = None, target: Any = None, *, weights: Any = None) -> Model:
     """A tree from one rule a leaf. With data, its statistics and ranges are measured from it."""
-    from plainleaf.analysis.typed import typed_tree
+    from plainleaf.rules.typed_tree import typed_tree
 
     tree = typed_tree(text, data, target, weights)
     _tell(tree.notices)
@@ -134,7 +134,7 @@ def from_sklearn(
     estimator: Any, data: Any = None, target: Any = None, *, weights: Any = None
 ) -> Model:
     """A fitted DecisionTreeRegressor as a Model. Its training data adds the support audit."""
-    from plainleaf.analysis.imported import imported_tree
+    from plainleaf.scikit.imported_tree import imported_tree
 
     tree = imported_tree(estimator, data, target, weights)
     _tell(tree.notices)
@@ -154,7 +154,7 @@ def find_interactions(
 
     `columns` takes predictors, exclude, categorical, weights and exposure, as `fit` does.
     """
-    from plainleaf.output.interactions import findings_table
+    from plainleaf.checks.interactions.pairs_text import findings_table
 
     rows = training_set(data, target, **columns)
     _tell(rows.notices)
@@ -175,7 +175,7 @@ def compare(
 
     `columns` takes predictors, exclude, categorical, weights and exposure, as `fit` does.
     """
-    from plainleaf.output.compare import comparison
+    from plainleaf.checks.compare.backtest_text import comparison
 
     rows = training_set(data, target, **columns)
     _tell(rows.notices)

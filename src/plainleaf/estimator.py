@@ -8,12 +8,12 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from plainleaf import api
-from plainleaf.analysis import prediction, summary
+from plainleaf import api, prediction
 from plainleaf.data.containers import ArrayTable, Table, holds_floats, library_of
 from plainleaf.data.frames import as_array_if_alike
 from plainleaf.data.tables import as_table
 from plainleaf.errors import PlainleafError
+from plainleaf.summary import measures
 
 try:
     from sklearn.base import BaseEstimator, RegressorMixin
@@ -108,7 +108,7 @@ class TreeRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
     @property
     def feature_importances_(self) -> Floats:
         check_is_fitted(self)
-        gains = summary.gains_by_predictor(self.model_.tree)
+        gains = measures.gains_by_predictor(self.model_.tree)
         shares = dict(zip(self.model_.predictors, gains / (gains.sum() or 1), strict=True))
         return np.array([shares.get(name, 0.0) for name in self._columns])
 

@@ -8,11 +8,12 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from plainleaf.analysis import prediction, summary
+from plainleaf import prediction
 from plainleaf.data.encoding import encode
 from plainleaf.errors import ExtrapolationWarning
-from plainleaf.output import document, printed
+from plainleaf.summary import measures, printed
 from plainleaf.tree.routing import find_leaves
+from plainleaf.wording import document
 
 if TYPE_CHECKING:
     import polars as pl
@@ -46,12 +47,12 @@ class Model:
     @property
     def rss(self) -> float:
         """The (weighted) residual sum of squares on the training rows."""
-        return summary.total(summary.leaf_rss(self.tree), "The RSS")
+        return measures.total(measures.leaf_rss(self.tree), "The RSS")
 
     @property
     def deviance(self) -> float:
         """The training deviance under the model's loss; for squared error, the RSS."""
-        return summary.total(summary.leaf_deviances(self.tree), "The deviance")
+        return measures.total(measures.leaf_deviances(self.tree), "The deviance")
 
     def predict(self, data: Any, *, rates: bool = False, exposure: Any = None) -> Floats:
         """One prediction a row. With exposure it is a total, unless `rates` is set.
@@ -71,13 +72,13 @@ class Model:
 
     def audit(self, data: Any, *, rates: bool = False) -> pl.DataFrame:
         """Each row's prediction, leaf, support, reason, line, lower and upper."""
-        from plainleaf.output.audit import audit_table
+        from plainleaf.checks.support.audit import audit_table
 
         return audit_table(self.tree, prediction.table_for(self.tree, data), rates)
 
     def explain(self, row: Any, *, rates: bool = False) -> document.Printout[Any]:
         """One row's path, its leaf, and whether the training data supports the answer."""
-        from plainleaf.output.trace import explanation
+        from plainleaf.checks.explain.explanation import explanation
 
         row = row[np.newaxis] if isinstance(row, np.ndarray) and row.ndim == 1 else row
         return explanation(self.tree, prediction.table_for(self.tree, row), rates)
@@ -95,27 +96,27 @@ class Model:
         `node` picks the node, as printed, whose candidate cuts are listed. `constant` is a value
         to set against each leaf's mean.
         """
-        from plainleaf.output.worked import worked_solution
+        from plainleaf.checks.worked.solution import worked_solution
 
         return worked_solution(self.tree, self._rows(data, target), node, constant)
 
     def line(self) -> document.Printout[Any]:
         """The comparison line: its coefficients and standard errors, and how it was fitted."""
-        from plainleaf.output.line import line_printout
+        from plainleaf.summary.line_summary import line_printout
 
         return line_printout(self.tree)
 
     def interactions(self, data: Any = None) -> pl.DataFrame:
         """The branch-specific patterns in this tree. Its shape is not evidence that they are real:
         for that, see `find_interactions`."""
-        from plainleaf.output.interactions import interaction_table
+        from plainleaf.checks.interactions.pairs_text import interaction_table
 
         table = None if data is None else prediction.table_for(self.tree, data)
         return interaction_table(self.tree, table)
 
     def actual_vs_expected(self, data: Any, target: Any = None) -> pl.DataFrame:
         """By leaf, what happened in new data against what the tree predicts, with uncertainty."""
-        from plainleaf.output.drift import drift_table
+        from plainleaf.checks.drift.drift_text import drift_table
 
         rows = self._rows(data, target)
         assert rows is not None
@@ -123,48 +124,48 @@ class Model:
 
     def leaves(self) -> pl.DataFrame:
         """One row a leaf, left to right."""
-        from plainleaf.output.tables import leaf_table
+        from plainleaf.summary.model_tables import leaf_table
 
         return leaf_table(self.tree)
 
     def pruning_table(self) -> pl.DataFrame:
         """One row for each size on the weakest-link sequence. Errors are relative to the root's."""
-        from plainleaf.output.tables import pruning_table
+        from plainleaf.summary.model_tables import pruning_table
 
         return pruning_table(self.tree)
 
     def importance(self) -> pl.DataFrame:
         """Each predictor's share of the fall in training deviance, greatest first."""
-        from plainleaf.output.tables import importance_table
+        from plainleaf.summary.model_tables import importance_table
 
         return importance_table(self.tree)
 
     def rules(self) -> str:
         """The model as text that `from_rules` reads back."""
-        from plainleaf.output.rules import rules_text
+        from plainleaf.rules.rule_writer import rules_text
 
         return rules_text(self.tree)
 
     def to_sql(self, dialect: str = "duckdb", table: str = "t", **options: Any) -> str:
         """A SELECT of the table's columns plus prediction, leaf and support."""
-        from plainleaf.output.sql import to_sql
+        from plainleaf.sql import to_sql
 
         return to_sql(self.tree, dialect, table, **options)
 
     def plot(self, kind: str = "tree", **options: Any) -> Figure:
         """A matplotlib figure; give `path=` to save it. The manual lists the kinds."""
-        from plainleaf.output.plots import plot
+        from plainleaf.plots import plot
 
         return plot(self.tree, kind, **options)
 
     def report(self, path: PathLike, data: Any = None, new_data: Any = None) -> None:
         """Write one self-contained HTML page. `data` is the training rows."""
-        from plainleaf.output.report import write_report
+        from plainleaf.report import write_report
 
         write_report(self.tree, path, data, new_data)
 
     def save(self, path: PathLike) -> None:
-        from plainleaf.output.model_file import write_model
+        from plainleaf.model_file.storage import write_model
 
         write_model(self.tree, path)
 
@@ -175,6 +176,6 @@ class Model:
         return document.as_text(printed.model_blocks(self.tree))
 
     def _repr_html_(self) -> str:
-        from plainleaf.output.plots import notebook_html
+        from plainleaf.plots import notebook_html
 
         return notebook_html(self.tree)

@@ -32,8 +32,3 @@ def percent(share: float) -> str:
     if 0.9995 <= share < 1:
         return ">99.9%"
     return f"{100 * share:.1f}".removesuffix(".0") + "%"
-
-
-def counted(count: int, singular: str, plural: str | None = None) -> str:
-    """`1 row`, `1,200 rows`."""
-    return f"{count:,} {singular if count == 1 else plural or singular + 's'}"

@@ -12,8 +12,8 @@ from sklearn.tree import DecisionTreeRegressor
 import plainleaf
 from plainleaf.data.predictors import Kind
 from plainleaf.data.training import training_set
-from plainleaf.growing import greedy
-from plainleaf.output.model_file import model_json
+from plainleaf.growing.greedy import grower
+from plainleaf.model_file.storage import model_json
 from plainleaf.tree.routing import find_leaves
 
 seeds = st.integers(0, 10**6)
@@ -21,7 +21,7 @@ seeds = st.integers(0, 10**6)
 
 def fit_by(sorted_rows, *arguments, **options):
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(greedy, "SORTED_ROWS", sorted_rows)
+        patch.setattr(grower, "SORTED_ROWS", sorted_rows)
         return plainleaf.fit(*arguments, prune="none", **options)
 
 

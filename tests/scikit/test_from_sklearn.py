@@ -12,7 +12,7 @@ from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor, ExtraTre
 
 import plainleaf
 from plainleaf import PlainleafError, PlainleafWarning, from_sklearn
-from plainleaf.growing.from_sklearn import float64_cuts
+from plainleaf.scikit.conversion import float64_cuts
 
 KINDS = [
     DecisionTreeRegressor(),

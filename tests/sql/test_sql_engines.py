@@ -11,7 +11,7 @@ import pytest
 from samples import mixed_table, probe_rows
 
 import plainleaf
-from plainleaf.output.sql.dialects import DIALECTS
+from plainleaf.sql.dialects import DIALECTS
 from plainleaf.tree.splits import Split, Splits
 from plainleaf.tree.tree import Tree
 

@@ -10,7 +10,7 @@ import pytest
 
 import plainleaf
 from plainleaf import PlainleafError
-from plainleaf.output.sql.dialects import DIALECTS
+from plainleaf.sql.dialects import DIALECTS
 
 
 def stump(*names, values=(1.0, 2.0)):

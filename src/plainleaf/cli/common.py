@@ -12,7 +12,7 @@ from plainleaf.data.tables import Table
 from plainleaf.data.text.decoding import read_text
 from plainleaf.errors import PlainleafError
 from plainleaf.model import Model
-from plainleaf.output.document import Printout
+from plainleaf.wording.document import Printout
 
 Command = Callable[..., Any]
 Decorator = Callable[[Command], Command]
@@ -86,7 +86,7 @@ def column_arguments(table: Table, options: dict[str, Any]) -> dict[str, Any]:
 
 def open_model(path: str, data: Table | None = None, target: str | None = None) -> Model:
     """A saved model, or a rules file, which is measured on `data` if there is any."""
-    from plainleaf.output.model_file import parse_model
+    from plainleaf.model_file.storage import parse_model
 
     text = read_text(path)
     if text.lstrip().startswith("{") or path.lower().endswith(".json"):

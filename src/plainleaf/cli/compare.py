@@ -6,7 +6,7 @@ import click
 
 from plainleaf import api
 from plainleaf.cli import common
-from plainleaf.cli.reading import reading_options
+from plainleaf.cli.file_options import reading_options
 
 
 @click.command()

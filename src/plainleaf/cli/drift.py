@@ -2,10 +2,10 @@
 
 import click
 
-from plainleaf.analysis.prediction import labelled_rows
+from plainleaf.checks.drift.drift_text import drift_printout
 from plainleaf.cli import common
-from plainleaf.cli.reading import reading_options
-from plainleaf.output.drift import drift_printout
+from plainleaf.cli.file_options import reading_options
+from plainleaf.prediction import labelled_rows
 
 
 @click.command()

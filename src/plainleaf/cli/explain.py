@@ -5,10 +5,10 @@ import warnings
 import click
 
 from plainleaf.cli import common
-from plainleaf.cli.reading import reading_options
+from plainleaf.cli.file_options import reading_options
 from plainleaf.data.containers import DictTable, loosely
-from plainleaf.data.messages import listed
 from plainleaf.errors import PlainleafError, PlainleafWarning
+from plainleaf.phrases import listed
 from plainleaf.tree.tree import Tree
 
 

@@ -8,13 +8,13 @@ from click.core import ParameterSource
 
 from plainleaf.atomic import write_text
 from plainleaf.cli import common
-from plainleaf.cli.reading import reading_options
+from plainleaf.cli.file_options import reading_options
 from plainleaf.data.files.batches import PolarsTable
 from plainleaf.data.files.writing import writer_for
 from plainleaf.errors import PlainleafError
 from plainleaf.model import Model
-from plainleaf.output.document import as_json as json_text
-from plainleaf.output.model_file import model_json
+from plainleaf.model_file.storage import model_json
+from plainleaf.wording.document import as_json as json_text
 
 _FORMS = {".sql": "sql", ".rules": "rules", ".txt": "rules", ".csv": "csv", ".json": "json"}
 

@@ -7,13 +7,13 @@ import click
 
 from plainleaf import api
 from plainleaf.cli import common
-from plainleaf.cli.reading import reading_options
+from plainleaf.cli.file_options import reading_options
 from plainleaf.cli.show import model_data
 from plainleaf.data.description import column_types
 from plainleaf.errors import PlainleafError
-from plainleaf.output.document import as_json as json_text
-from plainleaf.output.document import as_text
-from plainleaf.output.printed import model_blocks
+from plainleaf.summary.printed import model_blocks
+from plainleaf.wording.document import as_json as json_text
+from plainleaf.wording.document import as_text
 
 _DIRECTIONS = {"1": 1, "+1": 1, "up": 1, "-1": -1, "down": -1}
 

@@ -5,20 +5,24 @@ from typing import Any
 import click
 from click.core import ParameterSource
 
-from plainleaf.analysis.interactions.findings import find_pairs
-from plainleaf.analysis.interactions.reading import read_tree
-from plainleaf.analysis.prediction import labelled_rows
+from plainleaf.checks.interactions.findings import find_pairs
+from plainleaf.checks.interactions.findings_text import finding_records, found_blocks, found_notices
+from plainleaf.checks.interactions.pairs_text import (
+    interaction_blocks,
+    pair_records,
+    reading_blocks,
+)
+from plainleaf.checks.interactions.tree_pairs import read_tree
 from plainleaf.cli import common
-from plainleaf.cli.reading import reading_options
+from plainleaf.cli.file_options import reading_options
 from plainleaf.data.dataset import Dataset
 from plainleaf.data.tables import Table
 from plainleaf.data.training import training_set
 from plainleaf.errors import PlainleafError
-from plainleaf.output.document import Block, Heading, Paragraph, Printout
-from plainleaf.output.interactions import interaction_blocks, pair_records, reading_blocks
-from plainleaf.output.interactions_found import finding_records, found_blocks, found_notices
+from plainleaf.prediction import labelled_rows
 from plainleaf.tree.options import Options
 from plainleaf.tree.tree import Tree
+from plainleaf.wording.document import Block, Heading, Paragraph, Printout
 
 Part = tuple[dict[str, Any], list[Block]]  # for programs, and for people
 

@@ -6,9 +6,9 @@ from typing import Any
 import click
 
 from plainleaf.cli import common
-from plainleaf.cli.reading import reading_options
+from plainleaf.cli.file_options import reading_options
 from plainleaf.errors import PlainleafError
-from plainleaf.output.document import as_json as json_text
+from plainleaf.wording.document import as_json as json_text
 
 # Restated here, so that `--help` need not import matplotlib.
 KINDS = ("tree", "extrapolation", "partition", "cv", "importance", "actual")

@@ -10,14 +10,13 @@ from typing import Any
 
 import click
 
-from plainleaf.analysis.prediction import exposure_of
+from plainleaf.checks.support.audit import AuditSummary
 from plainleaf.cli import common
-from plainleaf.cli.reading import Reader, reading_options
+from plainleaf.cli.file_options import Reader, reading_options
 from plainleaf.data.files.batches import FileTable
 from plainleaf.data.files.writing import free_names, writer_for
-from plainleaf.data.messages import listed
-from plainleaf.numbers import counted
-from plainleaf.output.audit import AuditSummary
+from plainleaf.phrases import counted, listed
+from plainleaf.prediction import exposure_of
 
 
 @click.command()

@@ -3,8 +3,8 @@
 import click
 
 from plainleaf.cli import common
-from plainleaf.cli.reading import reading_options
-from plainleaf.output.document import as_json as json_text
+from plainleaf.cli.file_options import reading_options
+from plainleaf.wording.document import as_json as json_text
 
 
 @click.command()

@@ -4,12 +4,12 @@ from typing import Any
 
 import click
 
-from plainleaf.analysis import summary
 from plainleaf.cli import common
-from plainleaf.cli.reading import reading_options
+from plainleaf.cli.file_options import reading_options
 from plainleaf.errors import PlainleafError
 from plainleaf.model import Model
-from plainleaf.output import document, printed
+from plainleaf.summary import measures, printed
+from plainleaf.wording import document
 
 
 def model_data(model: Model) -> dict[str, Any]:
@@ -20,8 +20,8 @@ def model_data(model: Model) -> dict[str, Any]:
         "loss": tree.loss.name,
         "predictors": [{"name": p.name, "kind": p.kind.value} for p in tree.predictors],
         "n_leaves": model.n_leaves,
-        "rss": summary.leaf_rss(tree).sum(),
-        "deviance": summary.leaf_deviances(tree).sum(),
+        "rss": measures.leaf_rss(tree).sum(),
+        "deviance": measures.leaf_deviances(tree).sum(),
         "notices": model.notices,
         "ties": printed.tie_sentences(tree),
         "leaves": model.leaves().to_dicts(),

@@ -3,7 +3,7 @@
 import click
 
 from plainleaf.cli import common
-from plainleaf.cli.reading import reading_options
+from plainleaf.cli.file_options import reading_options
 from plainleaf.errors import PlainleafError
 
 

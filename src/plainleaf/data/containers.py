@@ -11,10 +11,9 @@ import numpy as np
 
 from plainleaf.arrays import Array, Floats
 from plainleaf.data.columns import Column, Labels, from_array, from_objects
-from plainleaf.data.messages import listed
 from plainleaf.data.predictors import Spelling
 from plainleaf.errors import PlainleafError
-from plainleaf.numbers import counted
+from plainleaf.phrases import counted, listed
 from plainleaf.threads import Item, Result, run_all, thread_count
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from plainleaf.data.predictors import Kind, Predictor
-from plainleaf.numbers import counted
+from plainleaf.phrases import counted
 
 _KINDS = {
     Kind.NUMERIC: "Numbers",

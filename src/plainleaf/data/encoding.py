@@ -11,12 +11,12 @@ from plainleaf.data.containers import DictTable, Table, holds_floats, is_sequenc
 from plainleaf.data.frames import as_array_if_alike
 from plainleaf.data.levels import level_codes
 from plainleaf.data.matrix import first_infinity, side_by_side
-from plainleaf.data.messages import listed
 from plainleaf.data.predictors import Kind, Predictor
 from plainleaf.data.tables import as_table
 from plainleaf.data.text.cells import column_like
 from plainleaf.errors import PlainleafError
-from plainleaf.numbers import counted, exact
+from plainleaf.numbers import exact
+from plainleaf.phrases import counted, listed
 
 
 def encode(

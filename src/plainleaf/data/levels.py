@@ -11,9 +11,9 @@ import numpy as np
 from plainleaf.arrays import Floats
 from plainleaf.data.columns import Labels, Origin
 from plainleaf.data.containers import Table, loosely
-from plainleaf.data.messages import listed
 from plainleaf.data.predictors import NEW_LEVEL
 from plainleaf.data.text.numerals import LEADING_ZERO, is_missing_mark, numeral
+from plainleaf.phrases import listed
 
 _WHOLE_NUMBER = re.compile(r"(-?(?:0|[1-9][0-9]*))\.0+")
 _NUMBER = re.compile(r"[-+]?[0-9]+(\.[0-9]+)?(e[-+]?[0-9]{1,3})?")

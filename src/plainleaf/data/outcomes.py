@@ -11,7 +11,8 @@ from plainleaf.data.dataset import Dataset, Roles
 from plainleaf.data.encoding import refuse_missing_or_negative, role_source, role_values
 from plainleaf.data.predictors import Predictor
 from plainleaf.errors import PlainleafError
-from plainleaf.numbers import counted, exact
+from plainleaf.numbers import exact
+from plainleaf.phrases import counted
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,5 +1,6 @@
 """What a predictor is, and how its values are held as float64."""
 
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from enum import StrEnum
@@ -61,3 +62,9 @@ class Predictor:
         if self.kind is Kind.DATETIME:
             return (EPOCH + timedelta(microseconds=int(value))).isoformat()
         return exact(value)
+
+
+def in_name_order(predictors: Sequence[Predictor], among: Iterable[int] | None = None) -> list[int]:
+    """Positions sorted by name. Work done in this order cannot depend on the order of columns."""
+    positions = range(len(predictors)) if among is None else among
+    return sorted(positions, key=lambda position: predictors[position].name)

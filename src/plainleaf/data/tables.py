@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 
 from plainleaf.data.containers import ArrayTable, DictTable, Table, is_sequence, library_of
-from plainleaf.data.files.reading import read
+from plainleaf.data.files.reader import read
 from plainleaf.data.frames import FrameTable
 from plainleaf.errors import PlainleafError
-from plainleaf.numbers import counted
+from plainleaf.phrases import counted
 
 __all__ = ["Table", "as_table", "read"]
 

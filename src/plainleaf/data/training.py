@@ -17,7 +17,7 @@ from plainleaf.data.encoding import encode, in_units_of, refuse_infinity
 from plainleaf.data.files.batches import FileTable
 from plainleaf.data.levels import level_codes, levels_in, lookalikes
 from plainleaf.data.matrix import side_by_side
-from plainleaf.data.messages import fit_option, listed
+from plainleaf.data.messages import fit_option
 from plainleaf.data.outcomes import Outcomes, read_outcomes
 from plainleaf.data.predictors import MAX_LEVELS, NEW_LEVEL, Kind, Predictor
 from plainleaf.data.tables import as_table
@@ -25,7 +25,7 @@ from plainleaf.data.text.cells import category_labels, typed_column
 from plainleaf.data.text.dates import written_date
 from plainleaf.data.text.numerals import numeral
 from plainleaf.errors import PlainleafError
-from plainleaf.numbers import counted
+from plainleaf.phrases import counted, listed
 
 Names = str | Iterable[str]
 

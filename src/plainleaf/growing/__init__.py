@@ -1,1 +1,1 @@
-"""Every way to make a tree: greedy or optimal search, typed rules, import."""
+"""The searches that make a tree from data, with one pruning and one cross-validation."""

@@ -9,8 +9,8 @@ from plainleaf.arrays import Bools, Floats, Indices, Ints
 from plainleaf.compiled import kernel, runnable
 from plainleaf.data.dataset import Dataset
 from plainleaf.growing.grown import Grown
-from plainleaf.growing.pruning import Sequence, collapse_alphas
-from plainleaf.growing.values import node_values
+from plainleaf.growing.leaf_values import node_values
+from plainleaf.growing.pruning import PruningSequence, collapse_alphas
 from plainleaf.threads import run_all
 from plainleaf.tree.losses import TIE_TOLERANCE, unit_deviance
 from plainleaf.tree.options import Options
@@ -59,7 +59,7 @@ def cross_validate(
     grow: Callable[[Bools], Grown],
     data: Dataset,
     options: Options,
-    sequence: Sequence,
+    sequence: PruningSequence,
     fold_of_row: Ints,
     threads: int,
 ) -> CrossValidation:

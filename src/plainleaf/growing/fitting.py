@@ -8,13 +8,13 @@ import numpy as np
 
 from plainleaf.arrays import Bools, Floats, Indices, Ints
 from plainleaf.data.dataset import Dataset
-from plainleaf.growing.checks import check_fit, guard_notices, leak_notices
 from plainleaf.growing.crossval import cross_validate, size_choices
 from plainleaf.growing.folds import deal_folds
-from plainleaf.growing.greedy import Grower
+from plainleaf.growing.greedy.grower import Grower
 from plainleaf.growing.grown import Grown
+from plainleaf.growing.leaf_values import node_values, prior_weight
 from plainleaf.growing.pruning import weakest_link_sequence
-from plainleaf.growing.values import node_values, prior_weight
+from plainleaf.growing.requirements import check_fit, guard_notices, leak_notices
 from plainleaf.threads import thread_count
 from plainleaf.tree.options import Options
 from plainleaf.tree.statistics import about_values

@@ -4,7 +4,7 @@ import numpy as np
 
 from plainleaf.arrays import Array, Ints
 from plainleaf.data.dataset import Dataset
-from plainleaf.growing.greedy import MANY_LEVELS
+from plainleaf.growing.greedy.grower import MANY_LEVELS
 
 
 def shuffled_ranks(data: Dataset, seed: int) -> Ints:

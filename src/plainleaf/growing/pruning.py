@@ -15,7 +15,7 @@ _NONE = -1
 
 
 @dataclass(frozen=True, eq=False)
-class Sequence:
+class PruningSequence:
     """Nested subtrees, from the root alone to the whole tree."""
 
     joins_at: Ints  # by node: the first position at which it splits; past the last for a leaf
@@ -55,7 +55,7 @@ def collapse_alphas(splits: Splits, stats: NodeStats) -> Floats:
     return alpha
 
 
-def weakest_link_sequence(splits: Splits, stats: NodeStats) -> Sequence:
+def weakest_link_sequence(splits: Splits, stats: NodeStats) -> PruningSequence:
     branches = splits.branches
     alpha = collapse_alphas(splits, stats)[branches]
     step = tie_ranks(alpha)
@@ -67,7 +67,7 @@ def weakest_link_sequence(splits: Splits, stats: NodeStats) -> Sequence:
     leaves = np.cumsum(np.append(1, np.bincount(step)))
     # Summed from the whole tree back, so that a small deviance is not a difference of large ones.
     gains = np.append(np.bincount(step, stats.gain[branches]), stats.deviance[splits.leaves].sum())
-    return Sequence(joins_at, leaves, alphas, np.cumsum(gains[::-1])[::-1])
+    return PruningSequence(joins_at, leaves, alphas, np.cumsum(gains[::-1])[::-1])
 
 
 @kernel

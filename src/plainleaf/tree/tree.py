@@ -10,12 +10,12 @@ from plainleaf.data.dataset import Roles
 from plainleaf.data.predictors import Predictor
 from plainleaf.errors import PlainleafError
 from plainleaf.tree.equations import Equations
+from plainleaf.tree.kept_evidence import Intervals, Joint
 from plainleaf.tree.line import Line
 from plainleaf.tree.losses import Loss
 from plainleaf.tree.options import Options
 from plainleaf.tree.ranges import LeafRanges, Ranges
 from plainleaf.tree.splits import Splits
-from plainleaf.tree.spread import Intervals, Joint
 from plainleaf.tree.statistics import NodeStats
 
 

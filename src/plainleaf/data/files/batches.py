@@ -9,7 +9,7 @@ import numpy as np
 from plainleaf.arrays import Array, Floats
 from plainleaf.data.columns import Column, Labels, Origin, Values, from_strings, text_of
 from plainleaf.data.containers import Table
-from plainleaf.data.files.options import Options
+from plainleaf.data.files.read_options import ReadOptions
 from plainleaf.data.frames import from_series, nameless, polars_labels
 from plainleaf.data.predictors import Spelling
 from plainleaf.data.text.numerals import LEADING_ZERO, MISSING_MARKS
@@ -28,7 +28,7 @@ class FileTable(Table):
     is_last = True
     share_read: float | None = None  # of the file, with this batch; None if its size is unknown
 
-    def read_with(self, options: Options) -> None:
+    def read_with(self, options: ReadOptions) -> None:
         self.spelling = options.spelling
         self.numeric = frozenset(map(self.require, options.numeric))
 

@@ -15,13 +15,13 @@ import numpy as np
 from plainleaf.arrays import Ints
 from plainleaf.data.files.batches import FileTable, LargeText, SmallText
 from plainleaf.data.files.layout import HEAD_ROWS, Row, filled, find_layout, without_last
-from plainleaf.data.files.options import Options
+from plainleaf.data.files.read_options import ReadOptions
 from plainleaf.data.files.records import find_dialect, whole_records
 from plainleaf.data.files.sources import Source, utf8_blocks
 from plainleaf.data.frames import nameless
-from plainleaf.data.messages import quoted, reading_option
+from plainleaf.data.messages import reading_option
 from plainleaf.errors import PlainleafError
-from plainleaf.numbers import counted
+from plainleaf.phrases import counted, quoted_briefly
 
 if TYPE_CHECKING:
     import polars as pl
@@ -43,7 +43,7 @@ class _Block:
 class DelimitedFile:
     """Reads the header at once; the rows come from `batches`."""
 
-    def __init__(self, source: Source, options: Options) -> None:
+    def __init__(self, source: Source, options: ReadOptions) -> None:
         self.source, self.options = source, options
         self._blocks = _with_last_marked(
             whole_records(utf8_blocks(source, options.encoding), source.name), source
@@ -145,7 +145,7 @@ class DelimitedFile:
         return PlainleafError(
             f"{self.source.name}, line {row.line:,}: a ragged row, with "
             f"{counted(len(row.cells), 'cell')} where the header has {len(self.names):,}: "
-            f"{quoted(self.dialect.separator.join(row.cells))}. "
+            f"{quoted_briefly(self.dialect.separator.join(row.cells))}. "
             f"{remedy}, or leave such rows out with {reading_option('ragged', 'skip')}."
         )
 

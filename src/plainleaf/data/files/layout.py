@@ -10,12 +10,12 @@ import numpy as np
 
 from plainleaf.data.containers import Table
 from plainleaf.data.files.limits import MAX_COLUMNS
-from plainleaf.data.files.options import Options
-from plainleaf.data.messages import quoted, reading_option
+from plainleaf.data.files.read_options import ReadOptions
+from plainleaf.data.messages import reading_option
 from plainleaf.data.text.cells import column_like
 from plainleaf.data.text.numerals import is_missing_mark, numeral
 from plainleaf.errors import PlainleafError
-from plainleaf.numbers import counted
+from plainleaf.phrases import counted, quoted_briefly
 
 HEAD_ROWS = 100  # the layout is judged from this many rows
 
@@ -41,7 +41,7 @@ def filled(cells: Sequence[Any]) -> list[str]:
     return [text for cell in cells if cell is not None and (text := str(cell).strip())]
 
 
-def find_layout(head: Sequence[Row], options: Options, file: str, width: int = 0) -> Layout:
+def find_layout(head: Sequence[Row], options: ReadOptions, file: str, width: int = 0) -> Layout:
     """The header among the first rows. The table is at least `width` columns wide."""
     used = [position for position, row in enumerate(head) if filled(row.cells)]
     if not used:
@@ -123,7 +123,7 @@ def _header_position(head: Sequence[Row], used: list[int], line: int | None, fil
     return position
 
 
-def _names(cells: Sequence[Any], line: int, options: Options, file: str) -> list[str]:
+def _names(cells: Sequence[Any], line: int, options: ReadOptions, file: str) -> list[str]:
     names = [
         "".join(filled([cell])) or (f"Unnamed: {position}" if position else "")
         for position, cell in enumerate(cells)
@@ -137,7 +137,7 @@ def _names(cells: Sequence[Any], line: int, options: Options, file: str) -> list
         if not options.rename_duplicates:
             raise PlainleafError(
                 f"{file}, line {line}: columns {first[name] + 1} and {position + 1} have the "
-                f"duplicate name {quoted(name)}. Rename one, or have them numbered with "
+                f"duplicate name {quoted_briefly(name)}. Rename one, or have them numbered with "
                 "--rename-duplicates (rename_duplicates=True in plainleaf.read)."
             )
         while names[position] in taken:
@@ -164,7 +164,7 @@ def _refuse_units_row(rows: Sequence[Row], names: Sequence[str], file: str) -> N
         if top and below and all(map(_is_number, below)):
             raise PlainleafError(
                 f"{file}, line {rows[0].line}: this looks like a row of units or a second header, "
-                f"with {quoted(top[0])} above the numbers in column {quoted(name)}. Leave it out "
+                f"with {quoted_briefly(top[0])} above the numbers in column {quoted_briefly(name)}. Leave it out "
                 f"with {reading_option('skip_first', 1)}, keep it with 0, or name the real "
                 f"header with {reading_option('header_row')}."
             )
@@ -182,7 +182,7 @@ def refuse_totals_row(table: Table, file: str) -> None:
             name = next(n for n, cell in zip(table.names, cells, strict=True) if filled([cell]))
             raise PlainleafError(
                 f"{file}, {table.place(name, row)}: this looks like a totals row "
-                f"({quoted(filled(cells)[0])} in column {quoted(name)}). Leave it out with "
+                f"({quoted_briefly(filled(cells)[0])} in column {quoted_briefly(name)}). Leave it out with "
                 f"{reading_option('skip_last', remaining)}, or keep it with 0."
             )
 

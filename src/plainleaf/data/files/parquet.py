@@ -7,8 +7,8 @@ from typing import Any
 from plainleaf.data.files.batches import PolarsTable
 from plainleaf.data.files.limits import MAX_COLUMNS
 from plainleaf.data.files.sources import Source
-from plainleaf.data.messages import listed
 from plainleaf.errors import PlainleafError
+from plainleaf.phrases import listed
 
 BATCH_CELLS = 2_500_000
 

@@ -28,7 +28,7 @@ _WHOLE_ROWS = re.compile(
 
 
 @dataclass(frozen=True)
-class Dialect:
+class CsvDialect:
     delimiter: str | None  # None in a file of one column
     padded: bool = False  # spaces stand between a delimiter and an opening quote
 
@@ -59,7 +59,7 @@ class Dialect:
             ) from None
 
 
-def find_dialect(text: str, delimiter: str | None) -> Dialect:
+def find_dialect(text: str, delimiter: str | None) -> CsvDialect:
     """The delimiter that gives the most rows one and the same number of cells."""
     lines = list(islice(io.StringIO(text[: 1 << 20], newline=""), HEAD_ROWS))
     if delimiter is None:
@@ -68,7 +68,7 @@ def find_dialect(text: str, delimiter: str | None) -> Dialect:
         delimiter = best if scores[best] else None
     rows = _reader(lines, delimiter or _NO_DELIMITER)
     padded = any(_PADDED_QUOTE.match(cell) for cells in rows for cell in cells)
-    return Dialect(delimiter, padded or delimiter == " ")
+    return CsvDialect(delimiter, padded or delimiter == " ")
 
 
 def _reader(

@@ -15,12 +15,13 @@ from plainleaf.data.columns import Column, Labels, Origin, from_objects, text_of
 from plainleaf.data.files.batches import FileTable
 from plainleaf.data.files.layout import HEAD_ROWS, Row, filled, find_layout, without_last
 from plainleaf.data.files.limits import MAX_SHEET_CELLS, MAX_SHEET_ROWS, MAX_WORKBOOK_BYTES
-from plainleaf.data.files.options import Options
+from plainleaf.data.files.read_options import ReadOptions
 from plainleaf.data.files.sources import Source
-from plainleaf.data.messages import listed, quoted, reading_option
+from plainleaf.data.messages import reading_option
 from plainleaf.data.predictors import Spelling
 from plainleaf.data.text.numerals import is_missing_mark
 from plainleaf.errors import PlainleafError
+from plainleaf.phrases import listed, quoted_briefly
 
 if TYPE_CHECKING:
     import polars as pl
@@ -34,7 +35,7 @@ class Percentage(float):
     """A number that the sheet shows times 100."""
 
 
-class Formula(str):
+class UnsavedFormula(str):
     """A formula whose result was never saved."""
 
 
@@ -50,12 +51,12 @@ class Sheet(FileTable):
     def _column_at(self, position: int) -> Column:
         name, cells = self.names[position], self.values[position]
         types = set(map(type, cells))
-        if Formula in types:
-            row = next(row for row, cell in enumerate(cells) if isinstance(cell, Formula))
+        if UnsavedFormula in types:
+            row = next(row for row, cell in enumerate(cells) if isinstance(cell, UnsavedFormula))
             raise self.error_at(
                 name,
                 row,
-                f"the formula {quoted(cells[row])} has no saved result. "
+                f"the formula {quoted_briefly(cells[row])} has no saved result. "
                 "Open the workbook in a spreadsheet program and save it again.",
             )
         if types & {time, timedelta}:
@@ -108,7 +109,7 @@ def _series(cells: list[Any]) -> "pl.Series":
     return pl.Series([text_of(cell) for cell in cells], dtype=pl.String)
 
 
-def read_sheet(source: Source, options: Options) -> Sheet:
+def read_sheet(source: Source, options: ReadOptions) -> Sheet:
     file = source.seekable()
     with (
         _as_workbook(source.name),
@@ -208,7 +209,7 @@ def _rows(sheet: Any, file: str, formulas: Any = None) -> Iterator[Row]:
         for position, formula in enumerate(next(formula_rows) if formula_rows else ()):
             # An empty result that was saved is typed as text.
             if values[position] is None and formula and cells[position].data_type == "n":
-                values[position] = Formula(getattr(formula, "text", formula))
+                values[position] = UnsavedFormula(getattr(formula, "text", formula))
         while values and values[-1] in (None, ""):
             values.pop()
         yield Row(line, values)

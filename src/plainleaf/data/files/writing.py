@@ -14,7 +14,7 @@ from plainleaf.data.containers import loosely
 from plainleaf.data.files.batches import FileTable
 from plainleaf.data.frames import nameless
 from plainleaf.errors import PlainleafError
-from plainleaf.numbers import counted
+from plainleaf.phrases import counted
 
 if TYPE_CHECKING:
     import polars as pl

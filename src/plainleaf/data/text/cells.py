@@ -12,7 +12,7 @@ from plainleaf.data.messages import fit_option, reading_option
 from plainleaf.data.predictors import Kind, Predictor, Spelling
 from plainleaf.data.text.conventions import Cells, choose, date_order_hint
 from plainleaf.data.text.dates import DATE_ORDERS, MAY_START_WITH_YEAR, Written, written_date
-from plainleaf.data.text.numbers import as_numbers, in_percent_points, numbers_in_bulk
+from plainleaf.data.text.number_columns import as_numbers, in_percent_points, numbers_in_bulk
 from plainleaf.data.text.numerals import (
     LEADING_ZERO,
     SPREADSHEET_ERROR,

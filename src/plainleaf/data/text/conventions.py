@@ -8,11 +8,12 @@ from dataclasses import dataclass
 
 from plainleaf.data.columns import Labels
 from plainleaf.data.containers import Table
-from plainleaf.data.messages import quoted, reading_option
+from plainleaf.data.messages import reading_option
 from plainleaf.data.predictors import Spelling
 from plainleaf.data.text.dates import DATE_ORDERS, MAY_START_WITH_YEAR, written_date
 from plainleaf.data.text.numerals import numeral
 from plainleaf.errors import PlainleafError
+from plainleaf.phrases import quoted_briefly
 
 Readings = Mapping[str, Sequence[object]]  # by convention, a value or None for each label
 
@@ -36,7 +37,7 @@ class Cells:
     def error(self, labels: Sequence[int], problem: str) -> PlainleafError:
         """`problem` follows the first cell that holds one of these labels."""
         row = self.column.first_row(labels)
-        cell = quoted(self.column.labels[self.column.codes[row]])
+        cell = quoted_briefly(self.column.labels[self.column.codes[row]])
         return self.table.error_at(self.name, row, f"{cell} {problem}")
 
 

@@ -6,16 +6,16 @@ import numpy as np
 
 from plainleaf.arrays import Bools, Floats, Indices, Ints
 from plainleaf.data.dataset import Dataset
-from plainleaf.growing.checks import guard_notices, leak_notices
 from plainleaf.growing.crossval import size_choices
 from plainleaf.growing.folds import shuffled_ranks
-from plainleaf.growing.greedy import Grower
+from plainleaf.growing.greedy.grower import Grower
 from plainleaf.growing.grown import Grown
 from plainleaf.growing.linear import sizing
-from plainleaf.growing.linear.design import MOST_LEVELS, Design, design_of
 from plainleaf.growing.linear.growth import MOST_LEAVES, LinearTree, grow
+from plainleaf.growing.linear.leaf_design import MOST_LEVELS, LeafDesign, design_of
+from plainleaf.growing.linear.readable_equations import equation_of, term_effects
 from plainleaf.growing.linear.ridge import Fit
-from plainleaf.growing.linear.stating import equation_of, term_effects
+from plainleaf.growing.requirements import guard_notices, leak_notices
 from plainleaf.tree.equations import Equations
 from plainleaf.tree.losses import Loss
 from plainleaf.tree.options import Options
@@ -60,7 +60,7 @@ def fit_linear_leaves(
 
 
 def _sized(
-    design: Design,
+    design: LeafDesign,
     tree: LinearTree,
     options: Options,
     rule: float | str,
@@ -98,7 +98,7 @@ def _sized(
     return pruning, sequence.splitting(pruning.chosen), held_out
 
 
-def _equations(design: Design, grown: Grown, fits: list[Fit], data: Dataset) -> Equations:
+def _equations(design: LeafDesign, grown: Grown, fits: list[Fit], data: Dataset) -> Equations:
     splits, by_node, gains = grown.splits, {}, np.zeros(len(data.predictors))
     regions = leaf_regions(splits, data.predictors)
     unit = design.y_scale * design.y_scale * float(data.weight_or_ones.max())

@@ -8,10 +8,10 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from plainleaf.arrays import Floats, Ints
-from plainleaf.growing.linear.design import Design
-from plainleaf.growing.linear.reach import measure_reach
+from plainleaf.growing.linear.leaf_design import LeafDesign
 from plainleaf.growing.linear.ridge import EXACT, Fit, fit_groups, freedoms
-from plainleaf.growing.linear.search import best_split
+from plainleaf.growing.linear.slope_limits import measure_reach
+from plainleaf.growing.linear.split_search import best_split
 from plainleaf.tree.options import Options
 from plainleaf.tree.regions import Constraint
 from plainleaf.tree.splits import Split, Splits
@@ -44,7 +44,7 @@ def smallest_leaf(options: Options, rows: int) -> int:
     return max(least, int(0.6 * math.sqrt(rows))) if options.min_leaf == "auto" else least
 
 
-def grow(design: Design, rows: Ints, options: Options, cautious: bool) -> LinearTree:
+def grow(design: LeafDesign, rows: Ints, options: Options, cautious: bool) -> LinearTree:
     """A tree on these rows, which must be in rising order."""
     reach, min_leaf = measure_reach(design, rows), smallest_leaf(options, len(rows))
     most_leaves = options.max_leaves or (MOST_LEAVES if cautious else math.inf)
@@ -77,7 +77,9 @@ def grow(design: Design, rows: Ints, options: Options, cautious: bool) -> Linear
     return _in_preorder(design, root)
 
 
-def _divide(design: Design, node: _Node, split: Split, reach: Floats) -> tuple[list[_Node], float]:
+def _divide(
+    design: LeafDesign, node: _Node, split: Split, reach: Floats
+) -> tuple[list[_Node], float]:
     left_side = Constraint().narrowed(split, True, design.data.predictors[split.predictor])
     left = left_side.admits(design.data.x[node.rows, split.predictor])
     groups = [node.rows[left], node.rows[~left]]
@@ -86,7 +88,7 @@ def _divide(design: Design, node: _Node, split: Split, reach: Floats) -> tuple[l
     return [_Node(*pair, node.depth + 1) for pair in zip(groups, fits, strict=True)], evidence
 
 
-def _in_preorder(design: Design, root: _Node) -> LinearTree:
+def _in_preorder(design: LeafDesign, root: _Node) -> LinearTree:
     nodes, waiting = [], [root]
     while waiting:
         nodes.append(waiting.pop())

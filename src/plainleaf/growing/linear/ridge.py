@@ -11,8 +11,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from plainleaf.arrays import Floats, Ints
-from plainleaf.growing.linear.design import Design
-from plainleaf.growing.linear.reach import leaf_reach
+from plainleaf.growing.linear.leaf_design import LeafDesign
+from plainleaf.growing.linear.slope_limits import leaf_reach
 
 # In rows' worth of belief in the parent's slopes. The weakest are for data without noise.
 _STRENGTHS = np.array([1e-7, 1e-3, 0.3, 1, 3, 10, 30, 100, 300, 2e3, 2e4])[:, None]
@@ -48,7 +48,7 @@ class Fit:
         return y - z @ self.slopes - (self.mean - self.centre @ self.slopes)
 
 
-def freedoms(design: Design, parent: Fit | None, split_on: int = -1) -> Floats:
+def freedoms(design: LeafDesign, parent: Fit | None, split_on: int = -1) -> Floats:
     """The prior standard deviation of the change in each slope, at a strength of 1."""
     # Between the node's own spread and the whole data's, which is 1.
     spread = np.sqrt(np.maximum(parent.variance, 1e-3)) if parent else 1.0
@@ -61,7 +61,7 @@ def freedoms(design: Design, parent: Fit | None, split_on: int = -1) -> Floats:
 
 
 def fit_groups(
-    design: Design, groups: Sequence[Ints], parent: Fit | None, freedom: Floats, reach: Floats
+    design: LeafDesign, groups: Sequence[Ints], parent: Fit | None, freedom: Floats, reach: Floats
 ) -> tuple[list[Fit], float]:
     """An equation for each group of the parent's rows, and the evidence for having them.
 
@@ -83,7 +83,7 @@ class _Path:
     """One group's ridge fit at every strength, from one eigendecomposition."""
 
     def __init__(
-        self, design: Design, rows: Ints, parent: Fit | None, freedom: Floats, unit: float
+        self, design: LeafDesign, rows: Ints, parent: Fit | None, freedom: Floats, unit: float
     ) -> None:
         z, self.y, self.w = design.z.take(rows, axis=0), design.y[rows], design.w[rows]
         self.weight = self.w.sum()
@@ -104,7 +104,7 @@ class _Path:
         self.remaining = self.w @ residuals**2 / unit - steps @ pull  # with the penalty
         self.cost = np.log1p(sizes / _STRENGTHS).sum(axis=1) + math.log1p(len(rows) / 3)
 
-    def fit(self, design: Design, belief: Floats, reach: Floats) -> Fit:
+    def fit(self, design: LeafDesign, belief: Floats, reach: Floats) -> Fit:
         slopes = belief @ self.slopes
         noise = math.sqrt(self.w @ (self.y - self.mean - self.z @ slopes) ** 2 / self.weight)
         kept = _without_negligible(design, slopes, self.variance, noise)
@@ -115,7 +115,9 @@ class _Path:
         return Fit(self.centre, self.variance, limits, self.mean, slopes, kept, noise, rss)
 
 
-def _without_negligible(design: Design, slopes: Floats, variance: Floats, noise: float) -> Floats:
+def _without_negligible(
+    design: LeafDesign, slopes: Floats, variance: Floats, noise: float
+) -> Floats:
     # Judged on no less than the whole data's spread, so that a narrow leaf keeps its slopes.
     spread = np.maximum(variance, np.where(design.graded, 1, _INDICATOR_VARIANCE / 5))
     effects = np.bincount(design.predictor, slopes**2 * spread, len(design.by_name))[design.by_name]

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from plainleaf.arrays import Floats, Ints
-from plainleaf.growing.linear.design import Design
 from plainleaf.growing.linear.growth import LinearTree, grow
-from plainleaf.growing.pruning import Sequence, collapse_alphas, weakest_link_sequence
+from plainleaf.growing.linear.leaf_design import LeafDesign
+from plainleaf.growing.pruning import PruningSequence, collapse_alphas, weakest_link_sequence
 from plainleaf.threads import run_all, thread_count
 from plainleaf.tree.losses import TIE_TOLERANCE
 from plainleaf.tree.options import Options
@@ -26,19 +26,19 @@ class Fold:
     first: Ints
     splits_at: Ints  # by node: the first position in the sequence at which it splits
 
-    def predictions(self, design: Design, node: int) -> tuple[Ints, Floats]:
+    def predictions(self, design: LeafDesign, node: int) -> tuple[Ints, Floats]:
         rows = self.rows[self.first[node] : self.first[self.tree.splits.end[node]]]
         return rows, self.tree.fits[node].predict(design.z.take(rows, axis=0), design.floor)
 
 
-def sequence_of(tree: LinearTree) -> Sequence:
+def sequence_of(tree: LinearTree) -> PruningSequence:
     return weakest_link_sequence(tree.splits, _stats(tree))
 
 
 def grow_folds(
-    design: Design,
+    design: LeafDesign,
     options: Options,
-    sequence: Sequence,
+    sequence: PruningSequence,
     fold_of_row: Ints,
     threads: int | None,
 ) -> list[Fold]:
@@ -58,7 +58,7 @@ def grow_folds(
     return run_all(grow_fold, range(fold_of_row.max() + 1), thread_count(design.z.size, threads))
 
 
-def fold_errors(design: Design, folds: list[Fold], sizes: int) -> tuple[Floats, Floats]:
+def fold_errors(design: LeafDesign, folds: list[Fold], sizes: int) -> tuple[Floats, Floats]:
     """By position in the sequence, the held-out RSS and its standard error."""
     totals = np.zeros((sizes + 1, 3))
     for fold in folds:
@@ -78,7 +78,7 @@ def fold_errors(design: Design, folds: list[Fold], sizes: int) -> tuple[Floats, 
     return error, np.sqrt(np.maximum(variance, 0))
 
 
-def held_out(design: Design, folds: list[Fold], position: int) -> Floats:
+def held_out(design: LeafDesign, folds: list[Fold], position: int) -> Floats:
     """Each row's prediction from the tree of this size that did not see it."""
     out = np.empty(len(design.y))
     for fold in folds:

@@ -10,7 +10,7 @@ from plainleaf.data.dataset import Dataset
 from plainleaf.data.predictors import Kind
 from plainleaf.errors import PlainleafError
 from plainleaf.growing.cuts import place_cuts
-from plainleaf.growing.greedy import Grower, cut_orders_as_levels, is_guarded
+from plainleaf.growing.greedy.grower import Grower, cut_orders_as_levels, is_guarded
 from plainleaf.growing.grown import Grown
 from plainleaf.growing.optimal.problem import LEAF_COST, MANY_LEVELS, Ranked, rank_columns
 from plainleaf.growing.optimal.search import Answer, Division, Search

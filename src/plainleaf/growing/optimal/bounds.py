@@ -10,7 +10,7 @@ import numpy as np
 
 from plainleaf.arrays import Floats
 from plainleaf.compiled import inline_kernel
-from plainleaf.growing.candidates import candidate_key
+from plainleaf.growing.greedy.candidates import candidate_key
 from plainleaf.growing.optimal.problem import FEW_LEVELS, LEAF_COST, SAME_COST, Problem
 
 # The fields of `best`. FLOOR is the least cost without min_leaf; a WINNER of -1 is no split.

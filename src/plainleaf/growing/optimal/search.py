@@ -10,7 +10,7 @@ import numpy as np
 
 from plainleaf.arrays import Bools, Floats, Ints
 from plainleaf.compiled import runnable
-from plainleaf.growing.candidates import read_key
+from plainleaf.growing.greedy.candidates import read_key
 from plainleaf.growing.optimal import bounds, shallow
 from plainleaf.growing.optimal.bounds import COST, FLOOR, RIVAL, TIES, WINNER
 from plainleaf.growing.optimal.problem import (

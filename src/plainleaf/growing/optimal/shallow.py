@@ -13,7 +13,7 @@ from plainleaf.arrays import Floats, Ints
 from plainleaf.compiled import add_lanes, inline_kernel, kernel
 from plainleaf.growing.optimal.bounds import Run, enter, halves, is_open, middle
 from plainleaf.growing.optimal.problem import FEW_LEVELS, LEAF_COST, LEAST_WEIGHT, NUMBER, Problem
-from plainleaf.growing.optimal.stumps import Node, best_gains
+from plainleaf.growing.optimal.stumps import SearchNode, best_gains
 
 LEFT, RIGHT = 0, 1
 _MOST_HALVINGS = 33
@@ -78,7 +78,7 @@ def _side_costs(problem: Problem, sides: Sides, side: int) -> tuple[float, float
     mean = totals[2] / max(totals[1], LEAST_WEIGHT)
     cost = floor = totals[3] - totals[2] * mean + LEAF_COST
     if sides.bins.shape[1] and cost > 2 * LEAF_COST:
-        node = Node(totals[0], totals[1], mean, problem.min_leaf)
+        node = SearchNode(totals[0], totals[1], mean, problem.min_leaf)
         bins, blocks = sides.bins[side], sides.blocks[side]
         allowed, free = best_gains(problem, node, bins, blocks, sides.order, sides.means)
         cost, floor = cost - max(allowed - LEAF_COST, 0.0), cost - max(free - LEAF_COST, 0.0)

@@ -18,7 +18,7 @@ Sums = tuple[float, float, float]  # count, weight and excess
 Gains = tuple[float, float]  # allowed and free
 
 
-class Node(NamedTuple):
+class SearchNode(NamedTuple):
     rows: float
     weight: float
     mean: float
@@ -27,7 +27,7 @@ class Node(NamedTuple):
 
 @kernel
 def best_gains(
-    problem: Problem, node: Node, bins: Floats, blocks: Floats, order: Ints, means: Floats
+    problem: Problem, node: SearchNode, bins: Floats, blocks: Floats, order: Ints, means: Floats
 ) -> Gains:
     gains = (0.0, 0.0)
     # The edges of blocks come first: they set a bar that spares looking inside nearly all.
@@ -57,7 +57,7 @@ def _joined(sums: Sums, table: Floats, slot: int, sign: float) -> Sums:
 
 
 @inline_kernel
-def _offer(node: Node, left: Sums, gains: Gains) -> Gains:
+def _offer(node: SearchNode, left: Sums, gains: Gains) -> Gains:
     count, weight, excess = left
     allowed, free = gains
     excess -= node.mean * weight
@@ -71,7 +71,7 @@ def _offer(node: Node, left: Sums, gains: Gains) -> Gains:
 
 @inline_kernel
 def _cut_number(
-    node: Node,
+    node: SearchNode,
     bins: Floats,
     blocks: Floats,
     span: tuple[int, int, int],
@@ -93,7 +93,7 @@ def _cut_number(
 
 
 @inline_kernel
-def _may_beat(node: Node, left: Sums, blocks: Floats, block: int, bar: float) -> bool:
+def _may_beat(node: SearchNode, left: Sums, blocks: Floats, block: int, bar: float) -> bool:
     """Whether a cut in the block could, by taking just its high rows or just its low ones."""
     weight, before = blocks[block, WEIGHT], left[WEIGHT]
     most = left[EXCESS] - node.mean * before + blocks[block, ABOVE]
@@ -106,7 +106,7 @@ def _may_beat(node: Node, left: Sums, blocks: Floats, block: int, bar: float) ->
 
 
 @kernel
-def _cut_levels(node: Node, bins: Floats, order: Ints, few: bool, gains: Gains) -> Gains:
+def _cut_levels(node: SearchNode, bins: Floats, order: Ints, few: bool, gains: Gains) -> Gains:
     own, left = (gains[0], 0.0), (0.0, 0.0, 0.0)
     for slot in order:
         left = _joined(left, bins, slot, 1.0)

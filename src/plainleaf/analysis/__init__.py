@@ -1,1 +1,0 @@
-"""What can be learned from a tree. These modules return records and do no layout."""

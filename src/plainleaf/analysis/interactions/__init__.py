@@ -1,1 +1,0 @@
-"""Interactions: what a tree says (`reading`), and what the data says (`findings`)."""

@@ -1,0 +1,1 @@
+"""A tree against a line, inside the data and at its edges."""

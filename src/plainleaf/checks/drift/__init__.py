@@ -1,0 +1,1 @@
+"""Actual against expected, by leaf, on new rows."""

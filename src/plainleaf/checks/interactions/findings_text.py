@@ -1,0 +1,156 @@
+"""What the data says about interactions: sentences, tables, and terms for a GLM formula."""
+
+import keyword
+import math
+
+from plainleaf.checks.interactions.findings import LEAST_ROWS, LEVEL, Finding, Findings
+from plainleaf.data.dataset import Dataset
+from plainleaf.data.predictors import Kind, Predictor
+from plainleaf.numbers import exact, rounded
+from plainleaf.phrases import counted, listed
+from plainleaf.tree.losses import Loss
+from plainleaf.tree.regions import Constraint
+from plainleaf.wording.conditions import rule_text
+from plainleaf.wording.document import Block, Grid, Paragraph
+from plainleaf.wording.notation import written_name
+
+FINDING_COLUMNS = {
+    "a": str, "b": str, "p_value": float, "confirmed": bool, "description": str, "glm_term": str,
+    "conditions": str, "effect": float, "lower": float, "upper": float, "scale": str,
+    "p_single": float, "rows": int,
+}  # fmt: skip
+_UNCONFIRMED_SHOWN = 5
+
+
+def finding_records(data: Dataset, loss: Loss, found: Findings) -> list[dict[str, object]]:
+    def record(pair: Finding) -> list[object]:
+        names = [data.predictors[j].name for j in pair.region]
+        words = [_description(data, loss, pair), glm_term(data, pair)]
+        words.append(rule_text(pair.region, data.predictors))
+        scale = "response" if loss.is_squared else "log"
+        figures = [pair.effect, pair.lower, pair.upper, scale, pair.p_single, pair.rows]
+        return [*names, pair.p_value, pair.confirmed, *words, *figures]
+
+    return [dict(zip(FINDING_COLUMNS, record(pair), strict=True)) for pair in found.pairs]
+
+
+def found_blocks(data: Dataset, loss: Loss, found: Findings) -> list[Block]:
+    blocks: list[Block] = [Paragraph(note, alert=True) for note in found_notices(data, loss, found)]
+    if not found.pairs:
+        return blocks
+    confirmed = [pair for pair in found.pairs if pair.confirmed]
+    scale = "" if loss.is_squared else " on the log scale"
+    method = (
+        f"Pairs were searched for on {found.search_rows:,} rows, and tested on {found.test_rows:,}"
+        f" others against an additive model{scale}. p-values are corrected for the"
+        f" {counted(len(found.pairs), 'pair')} tested; intervals are not."
+    )
+    verdict = f"{counted(len(confirmed), 'pair')} confirmed at p < {LEVEL}."
+    if not confirmed:
+        verdict = f"No pair is confirmed at p < {LEVEL}. That does not show that there is none."
+    rows = [
+        [
+            *(data.predictors[j].name for j in pair.region),
+            _p_text(pair.p_value),
+            "yes" if pair.confirmed else "no",
+            _figure(pair.effect, loss),
+            f"{_figure(pair.lower, loss)} to {_figure(pair.upper, loss)}",
+        ]
+        for pair in found.pairs[: len(confirmed) + _UNCONFIRMED_SHOWN]
+    ]
+    effect = "effect" if loss.is_squared else "factor"
+    header = ["a", "b", "p-value", "confirmed", effect, "95% interval"]
+    blocks += [Paragraph(f"{verdict} {method}"), Grid(header, rows, "llrlrr")]
+    for pair in confirmed:
+        lines = [[f"  {_description(data, loss, pair)}."], [f"  GLM term: {glm_term(data, pair)}"]]
+        blocks.append(
+            Grid([" and ".join(data.predictors[j].name for j in pair.region)], lines, "l")
+        )
+    return blocks
+
+
+def found_notices(data: Dataset, loss: Loss, found: Findings) -> list[str]:
+    def names(positions: tuple[int, ...]) -> str:
+        return listed([data.predictors[j].name for j in positions])
+
+    notices = list(found.leaks)
+    if found.left_out:
+        notices.append(
+            f"Left out, with more levels than the rows can fit: {names(found.left_out)}."
+        )
+    if found.unadjusted:
+        notices.append(
+            f"The additive model has room only for the strongest predictors, and leaves out"
+            f" {len(found.unadjusted):,}, which were still searched: {names(found.unadjusted)}."
+        )
+    if not found.search_rows:
+        rows = "rows" if loss.is_squared else "rows with a target above 0"
+        notices.append(
+            f"Nothing was tested: that takes two predictors that vary, and {LEAST_ROWS} {rows}."
+        )
+    elif not found.pairs:
+        notices.append(
+            "Nothing was tested: the additive model fits exactly, or no two predictors vary"
+            " separately enough to fill four corners."
+        )
+    return notices
+
+
+def _p_text(p_value: float) -> str:
+    return "<0.0001" if p_value < 1e-4 else rounded(p_value, 3)
+
+
+def _figure(effect: float, loss: Loss) -> str:
+    if loss.is_squared:
+        return "+" * (effect > 0) + rounded(effect, 3)
+    return rounded(math.exp(effect) if effect < 700 else math.inf, 3)
+
+
+def _description(data: Dataset, loss: Loss, pair: Finding) -> str:
+    where = rule_text(pair.region, data.predictors, brief=True)
+    target = written_name(data.roles.target)
+    target = f"the rate of {target}" if data.roles.exposure else target
+    amount = f"{_figure(pair.effect, loss)} times what"
+    if loss.is_squared:
+        amount = f"{rounded(abs(pair.effect), 3)} {'higher' if pair.effect > 0 else 'lower'} than"
+    opening = "Where" if pair.confirmed else "Not confirmed: where"
+    return f"{opening} {where}, {target} is {amount} the two separate effects give"
+
+
+def glm_term(data: Dataset, pair: Finding) -> str:
+    """For a statsmodels formula on a pandas frame. The last term carries the effect.
+
+    A cut's own step comes with it: beside a straight line alone, the product would absorb that.
+    """
+    tests = [_test(data.predictors[j], condition) for j, condition in pair.region.items()]
+    steps = [test for test, needed in zip(tests, pair.needs_step, strict=True) if needed]
+    wrap = "abs" if any(p.name == "I" for p in data.predictors) else "I"  # a column would hide I()
+    return " + ".join(f"{wrap}(1 * {test})" for test in [*steps, " * ".join(tests)])
+
+
+def _test(predictor: Predictor, condition: Constraint) -> str:
+    name = predictor.name
+    if not (name.isascii() and name.isidentifier()) or keyword.iskeyword(name):
+        name = f"Q({name!r})"
+    if condition.only_missing:
+        return f"{name}.isna()"
+    if condition.levels:
+        levels = [predictor.levels[code] for code in sorted(condition.levels)]
+        test = f"{name}.astype('str').isin({levels!r})"
+        if all(map(_is_number, predictor.levels)):  # the frame may hold 1, 1.0 or "1"
+            test = f"{name}.astype('float').isin([{', '.join(levels)}])"
+    elif predictor.kind is Kind.BOOLEAN:
+        test = f"({name} == 1)"
+    elif predictor.kind is Kind.NUMERIC:
+        test = f"({name} > {exact(condition.low)})"
+    else:
+        dates = f"{name}.astype('datetime64[us]')" if predictor.kind is Kind.DATE else name
+        test = f"({dates} > {predictor.text(condition.low)!r})"
+    return f"({test} | {name}.isna())" if condition.missing else test
+
+
+def _is_number(level: str) -> bool:
+    try:
+        return math.isfinite(float(level)) and exact(float(level)) == level
+    except ValueError:
+        return False

@@ -1,0 +1,175 @@
+"""Interactions in words: what a tree says, and apart from that, what the data says."""
+
+import math
+import warnings
+from typing import TYPE_CHECKING
+
+from plainleaf.checks.interactions.findings import find_pairs
+from plainleaf.checks.interactions.findings_text import (
+    FINDING_COLUMNS,
+    finding_records,
+    found_blocks,
+    found_notices,
+)
+from plainleaf.checks.interactions.patterns import Difference, Pattern
+from plainleaf.checks.interactions.tree_pairs import Reading, TreePair, read_tree
+from plainleaf.data.dataset import Dataset
+from plainleaf.data.tables import Table
+from plainleaf.errors import PlainleafError, PlainleafWarning
+from plainleaf.numbers import rounded
+from plainleaf.phrases import counted
+from plainleaf.tree.options import Options
+from plainleaf.tree.regions import region_of
+from plainleaf.tree.tree import Tree
+from plainleaf.wording.conditions import level_set, rule_text, side_text
+from plainleaf.wording.document import Block, Grid, Paragraph
+from plainleaf.wording.notation import written_name
+
+if TYPE_CHECKING:
+    import polars as pl
+
+_PAIR_COLUMNS = {"a": str, "b": str, "h2": float, "size": float, "description": str, "scale": str}
+_PAIRS_SHOWN = 20
+
+
+def interaction_table(tree: Tree, table: Table | None) -> "pl.DataFrame":
+    """One row for each pair that is not additive. Without data, h2 and size are null."""
+    from plainleaf.wording.result_tables import Frame
+
+    return Frame(pair_records(tree, read_tree(tree, table)), _PAIR_COLUMNS)
+
+
+def findings_table(data: Dataset, options: Options) -> "pl.DataFrame":
+    """One row for each pair that was tested, lowest p-value first."""
+    from plainleaf.wording.result_tables import Frame
+
+    loss, found = options.fitted_loss, find_pairs(data, options)
+    for notice in found_notices(data, loss, found):
+        warnings.warn(notice, PlainleafWarning, stacklevel=3)
+    return Frame(finding_records(data, loss, found), FINDING_COLUMNS)
+
+
+def findings_blocks(data: Dataset, options: Options) -> list[Block]:
+    """What the data says, or why it cannot be tested. It has no heading of its own."""
+    try:
+        return found_blocks(data, options.fitted_loss, find_pairs(data, options))
+    except PlainleafError as error:
+        return [Paragraph(str(error))]
+
+
+def interaction_blocks(tree: Tree, table: Table | None) -> list[Block]:
+    """What the tree says, or why it cannot be read. It has no heading of its own."""
+    try:
+        return reading_blocks(tree, read_tree(tree, table))
+    except PlainleafError as error:
+        return [Paragraph(str(error))]
+
+
+def pair_records(tree: Tree, reading: Reading) -> list[dict[str, object]]:
+    return [
+        {
+            "a": tree.predictors[pair.a].name,
+            "b": tree.predictors[pair.b].name,
+            "h2": pair.strength and pair.strength.h2,
+            "size": pair.strength and pair.strength.size,
+            "description": "; ".join(_sentences(tree, pair)),
+            "scale": "response" if tree.loss.is_squared else "log",
+        }
+        for pair in reading.pairs
+    ]
+
+
+def reading_blocks(tree: Tree, reading: Reading) -> list[Block]:
+    scale = "" if tree.loss.is_squared else " on the log scale"
+    if not reading.pairs:
+        what = "as far as its values are known" if reading.blank_leaf else "H2 is 0 for every pair"
+        return [Paragraph(f"The tree shows no interaction{scale}: {what}.")]
+    shown = reading.pairs[:_PAIRS_SHOWN]
+    names = [[tree.predictors[j].name for j in (pair.a, pair.b)] for pair in shown]
+    blocks: list[Block] = []
+    if reading.rows:
+        figures = [(pair.strength.h2, pair.strength.size) for pair in shown if pair.strength]
+        rows = [[*both, *map(rounded, own)] for both, own in zip(names, figures, strict=True)]
+        blocks.append(Grid(["a", "b", "H2", "size"], rows, "llrr"))
+    blocks.append(Paragraph(_measure_note(tree, reading)))
+    for both, pair in zip(names, shown, strict=True):
+        blocks.append(
+            Grid([" and ".join(both)], [[f"  {s}."] for s in _sentences(tree, pair)], "l")
+        )
+    if left_off := len(reading.pairs) - len(shown):
+        more = counted(left_off, "more pair")
+        blocks.append(Paragraph(f"{more} in model.interactions(data), or with --json."))
+    caution = (
+        "A tree's shape is not evidence: pruning alone makes additive data look interactive."
+        " For evidence, test on the data (find_interactions)."
+    )
+    return [*blocks, Paragraph(caution)]
+
+
+def _measure_note(tree: Tree, reading: Reading) -> str:
+    if reading.blank_leaf:
+        lacks = "no value" if tree.loss.is_squared else "a value of 0, which has no logarithm"
+        return f"H2 is not measured, because leaf {reading.blank_leaf} has {lacks}."
+    if not reading.rows:
+        return "H2 and sizes are measured on data, and none was given."
+    target = written_name(tree.roles.target)
+    units = f"in the units of {target}"
+    if not tree.loss.is_squared:
+        units = "on the log scale (0.1 is about 10%), where effects that multiply do not interact"
+    weights = " x ".join(map(written_name, reading.weighted_by))
+    weighted = f", weighted by {weights}" if weights else ", equally weighted"
+    return (
+        "H2 is the share of a pair's joint effect that is not the sum of two separate effects, over"
+        f" {counted(reading.rows, 'row')}{weighted}. Size is the root mean square of that part,"
+        f" {units}."
+    )
+
+
+def _sentences(tree: Tree, pair: TreePair) -> list[str]:
+    a, b = (written_name(tree.predictors[j].name) for j in (pair.a, pair.b))
+    sentences = [_sentence(tree, pattern) for pattern in pair.patterns]
+    sentences += ["lower branches differ too"] * pair.has_more
+    return sentences or [
+        f"{a} and {b} have the same cuts throughout, but their leaves' steps differ"
+    ]
+
+
+def _sentence(tree: Tree, pattern: Pattern) -> str:
+    split = tree.splits.at(pattern.node)
+    name = written_name(tree.predictors[split.predictor].name)
+    regions = [region_of(tree.splits, tree.predictors, n) for n in (pattern.node, pattern.other)]
+    here, there = (rule_text(region, tree.predictors, brief=True) for region in regions)
+    first, second = f"{name} is {_cut_text(tree, pattern.node)}", "not"
+    if pattern.difference is Difference.USE:
+        first = f"{name} is used" + " again" * (split.predictor in regions[1])
+    elif pattern.difference is Difference.CUT:
+        second = _cut_text(tree, pattern.other)
+        second = second.removeprefix("cut " if math.isfinite(split.cut) else "split ")
+    elif pattern.steps:
+        left, right = (side_text(split, side, tree.predictors) for side in (True, False))
+        ends = [tree.splits.end[node] - node == 3 for node in (pattern.node, pattern.other)]
+        what = "the prediction" if all(ends) else "the mean prediction"
+        one, other = (_step_text(step, tree.loss.is_squared) for step in pattern.steps)
+        first = f"{name} has the same cut and a different step: from {left} to {right}, {what}"
+        first, second = f"{first} changes by {one}", f"by {other}"
+    return f"{first} where {here}{',' * (' and ' in here)} and {second} where {there}"
+
+
+def _step_text(step: float, additive: bool) -> str:
+    """A difference with its sign; on the log scale, the factor that it stands for."""
+    return (
+        "+" * (step > 0) + rounded(step) if additive else f"a factor of {rounded(math.exp(step))}"
+    )
+
+
+def _cut_text(tree: Tree, node: int) -> str:
+    split = tree.splits.at(node)
+    predictor = tree.predictors[split.predictor]
+    if math.isfinite(split.cut):
+        return f"cut at {predictor.text(split.cut)}"
+    sides = [
+        [code for code in split.levels if split.levels[code] == left] for left in (True, False)
+    ]
+    if not all(sides):
+        return "split by whether it is missing"
+    return "split into " + " | ".join(level_set(predictor, side, brief=True) for side in sides)

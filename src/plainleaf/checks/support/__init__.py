@@ -1,0 +1,1 @@
+"""Whether the training data supports each prediction."""

@@ -1,0 +1,1 @@
+"""The arithmetic behind a tree, step by step."""

@@ -1,0 +1,98 @@
+"""What a tree keeps about its training rows, so that later checks need only the saved file."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from plainleaf.arrays import Floats, Indices, Ints
+from plainleaf.data.dataset import Dataset
+from plainleaf.evidence.intervals import measure_intervals
+from plainleaf.evidence.joint import joint_columns, may_be_wide, measure_joint
+from plainleaf.evidence.sampling import in_own_order, sample_of
+from plainleaf.growing.fitting import Progress, fit_tree
+from plainleaf.growing.requirements import check_fit
+from plainleaf.regression.design import measure_moments
+from plainleaf.regression.line_fit import NoLine, line_columns, line_from
+from plainleaf.threads import meanwhile, thread_count
+from plainleaf.tree.kept_evidence import Joint
+from plainleaf.tree.line import Line
+from plainleaf.tree.losses import Loss
+from plainleaf.tree.options import Options
+from plainleaf.tree.ranges import Ranges, measure_leaf_ranges, measure_ranges
+from plainleaf.tree.splits import Splits
+from plainleaf.tree.tree import Tree
+
+
+@dataclass(frozen=True, eq=False)
+class Survey:
+    """The evidence that is about the data as a whole."""
+
+    ranges: Ranges
+    line: Line | NoLine
+    joint: Joint | None
+
+
+def fit_with_evidence(
+    data: Dataset,
+    options: Options,
+    fold_of_row: Ints | None = None,
+    threads: int | None = None,
+    progress: Progress | None = None,
+) -> Tree:
+    check_fit(data, options)
+    cores = thread_count(data.x.size, threads)
+    if cores == 1 or may_be_wide(data):
+        fitted, found = fit_tree(data, options, fold_of_row, threads, progress), None
+    else:
+        # The survey fills the moments in which growth has work for only one thread.
+        with meanwhile(lambda: survey(data, options.fitted_loss, None, cores // 2)) as surveyed:
+            fitted, found = fit_tree(data, options, fold_of_row, threads, progress), surveyed()
+    return with_evidence(fitted.tree, data, fitted.leaf_of_row, fitted.held_out, threads, found)
+
+
+def with_evidence(
+    tree: Tree,
+    data: Dataset,
+    leaf_of_row: Indices,
+    held_out: Floats | None = None,
+    threads: int | None = None,
+    found: Survey | None = None,
+) -> Tree:
+    """`held_out` is each row's cross-validated prediction, if there is one."""
+    found, intervals = found or survey(data, tree.loss, tree.splits, threads), None
+    if held_out is not None:
+        with np.errstate(all="ignore"):
+            intervals = measure_intervals(tree, data, leaf_of_row, held_out)
+    line = found.line
+    return replace(
+        tree,
+        ranges=found.ranges,
+        leaf_ranges=measure_leaf_ranges(tree.splits, data, leaf_of_row, threads),
+        leaf_rss=_leaf_rss(tree, data, leaf_of_row),
+        line=line if isinstance(line, Line) else None,
+        joint=found.joint,
+        intervals=intervals,
+        remarks=tree.remarks if isinstance(line, Line) else (*tree.remarks, line.value),
+    )
+
+
+@np.errstate(all="ignore")  # whatever overflows is found not to be finite, and left out
+def survey(data: Dataset, loss: Loss, splits: Splits | None, threads: int | None = None) -> Survey:
+    """The line and the joint check come from one Gram matrix. Only wide data needs `splits`."""
+    ranges, data = measure_ranges(data, threads), in_own_order(data)
+    in_line, in_joint = line_columns(data, ranges), joint_columns(splits, data, ranges)
+    moments = measure_moments(data, ranges, in_joint if in_line is None else in_line, threads)
+    line = NoLine.TOO_WIDE if in_line is None else line_from(moments, loss)
+    if len(in_joint) < 2:  # one number has no combinations
+        return Survey(ranges, line, None)
+    sample = sample_of(data.x, in_joint, threads)
+    return Survey(ranges, line, measure_joint(moments, in_joint, sample))
+
+
+def _leaf_rss(tree: Tree, data: Dataset, leaf_of_row: Indices) -> Floats | None:
+    if tree.loss.is_squared and not tree.equations:
+        return None
+    squares = np.square(data.y - tree.values_at(data.x, leaf_of_row)) * data.weight_or_ones
+    if data.exposure is not None:
+        squares *= data.exposure  # in the target's units, not the rate's
+    return np.bincount(leaf_of_row, squares, len(tree.splits))[tree.splits.leaves].astype(float)

@@ -1,0 +1,1 @@
+"""The greedy search: the best split at each node, found exactly."""

@@ -1,0 +1,283 @@
+"""The search in a large node: histograms rule out most cuts, and only the rest are sorted."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from plainleaf.arrays import Array, Floats, Ints
+from plainleaf.compiled import add_lanes, inline_kernel, kernel
+from plainleaf.growing.greedy.candidates import (
+    candidate_key,
+    clears,
+    hurdle,
+    may_hold_best,
+    offer,
+    scan_sorted,
+)
+from plainleaf.growing.greedy.codes import MISSING, Columns, value_of
+from plainleaf.growing.greedy.sorting import settle_run, sort_by_code
+from plainleaf.growing.greedy.state import (
+    COUNT,
+    PLACE_BITS,
+    SQUARES,
+    Histograms,
+    Node,
+    Rows,
+    Scratch,
+    Side,
+    bucket_count,
+    joined,
+    residual,
+    side_of,
+)
+
+
+@inline_kernel
+def bucket_of(code: int, first: int, shift: int, used: int) -> np.uint32:
+    return np.uint32(used if code == MISSING else (int(code) - first) >> shift)
+
+
+class Tally(NamedTuple):
+    """One column's codes in a node, and the buckets to add them to."""
+
+    codes: Array
+    buckets: Floats
+    first: int
+    shift: int
+    used: int
+
+
+@kernel
+def fill_buckets(tallies: tuple[Tally, ...], rows: Rows, node: Node) -> None:
+    y, w = rows.y[node.start : node.end], rows.w[node.start : node.end]
+    for place in range(len(y)):
+        weight, deviation = w[place], residual(node, y[place])
+        excess = weight * deviation
+        for which in range(len(tallies)):
+            codes, buckets, first, shift, used = tallies[which]
+            bucket = bucket_of(codes[place], first, shift, used)
+            add_lanes(buckets, bucket, 1.0, weight, excess, excess * deviation)
+
+
+@inline_kernel
+def tally_of(histograms: Histograms, rows: Rows, node: Node, column: int) -> Tally:
+    codes, buckets = rows.codes[column, node.start : node.end], histograms.buckets[column]
+    first, shift = histograms.first[column], histograms.shift[column]
+    return Tally(codes, buckets, first, shift, histograms.used[column])
+
+
+@kernel
+def empty_histogram(histograms: Histograms, rows: Rows, node: Node, column: int, most: int) -> None:
+    """Lay out at most `most` buckets over the codes that the node holds."""
+    codes = rows.codes[column, node.start : node.end]
+    low, high = np.uint16(MISSING), np.uint16(0)
+    for place in range(len(codes)):
+        low = min(low, codes[place])
+        high = max(high, codes[place] if codes[place] != MISSING else np.uint16(0))
+    first, shift = int(np.int64(min(low, high))), 0
+    while (int(high) - first) >> shift >= most:
+        shift += 1
+    used = ((int(high) - first) >> shift) + 1
+    histograms.first[column], histograms.shift[column] = first, shift
+    histograms.used[column] = used
+    buckets = histograms.buckets[column]
+    for bucket in range(used + 1):
+        for lane in range(4):
+            buckets[bucket, lane] = 0
+
+
+@kernel
+def build_histograms(
+    histograms: Histograms, columns: Columns, rows: Rows, node: Node, first: int, stop: int
+) -> None:
+    """Columns go in pairs, which share each row's arithmetic and hide each other's waits."""
+    most = min(bucket_count(node.end - node.start), histograms.buckets.shape[1] - 1)
+    waiting = -1
+    for column in range(first, stop):
+        if columns.levels[column]:
+            continue
+        empty_histogram(histograms, rows, node, column, most)
+        if waiting < 0:
+            waiting = column
+        else:
+            one = tally_of(histograms, rows, node, waiting)
+            fill_buckets((one, tally_of(histograms, rows, node, column)), rows, node)
+            waiting = -1
+    if waiting >= 0:
+        fill_buckets((tally_of(histograms, rows, node, waiting),), rows, node)
+
+
+@kernel
+def offer_edges(
+    best: Floats, histograms: Histograms, node: Node, column: int, direction: float
+) -> None:
+    """Offer the cuts between buckets."""
+    buckets, used = histograms.buckets[column], histograms.used[column]
+    missing = side_of(buckets, used)
+    present = node.end - node.start - missing.rows
+    for missing_left in range(2 if missing.rows else 1):
+        left = missing if missing_left else Side(0.0, 0.0, 0.0)
+        rank, bar = 0.0, hurdle(best, node)
+        for bucket in range(used):
+            left = joined(left, side_of(buckets, bucket))
+            rank += buckets[bucket, COUNT]
+            if clears(bar, node, left.weight, left.excess) and buckets[bucket, COUNT]:
+                key = candidate_key(column, rank, missing_left == 1)
+                offer(best, node, left, direction if rank < present else 0.0, key)
+                bar = hurdle(best, node)
+
+
+@inline_kernel
+def _is_pure(histograms: Histograms, columns: Columns, column: int) -> bool:
+    """Whether each bucket holds a single value."""
+    return bool(histograms.shift[column] == 0 and not np.isnan(columns.origin[column]))
+
+
+@inline_kernel
+def _opens(
+    best: Floats, node: Node, before: Side, missing: Side, inside: Side, squares: float
+) -> bool:
+    """Whether a cut among the rows `inside` could be the best, with missing values either side."""
+    return inside.rows > 1 and (
+        may_hold_best(best, node, before, inside, squares)
+        or (
+            missing.rows > 0 and may_hold_best(best, node, joined(before, missing), inside, squares)
+        )
+    )
+
+
+@kernel
+def offer_inner_cuts(
+    histograms: Histograms,
+    columns: Columns,
+    rows: Rows,
+    scratch: Scratch,
+    node: Node,
+    column: int,
+    direction: float,
+) -> None:
+    """Open the buckets whose bound reaches the best gain so far, and offer the cuts inside."""
+    if columns.levels[column] or _is_pure(histograms, columns, column):
+        return
+    buckets, used = histograms.buckets[column], histograms.used[column]
+    missing, before, any_open = side_of(buckets, used), Side(0.0, 0.0, 0.0), False
+    for bucket in range(used):
+        inside = side_of(buckets, bucket)
+        opens = _opens(scratch.best, node, before, missing, inside, buckets[bucket, SQUARES])
+        scratch.is_open[bucket] = opens
+        any_open |= opens
+        before = joined(before, inside)
+    if not any_open:
+        return
+
+    _gather_open_buckets(histograms, rows, scratch, node, column)
+    before, done = Side(0.0, 0.0, 0.0), 0
+    for bucket in range(used):
+        inside = side_of(buckets, bucket)
+        if scratch.is_open[bucket]:
+            entries = scratch.entries[done : done + int(inside.rows)]
+            _offer_runs(entries, columns, rows, scratch, node, column, direction, before, missing)
+            done += len(entries)
+        before = joined(before, inside)
+
+
+@inline_kernel
+def _offer_runs(
+    entries: Ints,
+    columns: Columns,
+    rows: Rows,
+    scratch: Scratch,
+    node: Node,
+    column: int,
+    direction: float,
+    before: Side,
+    missing: Side,
+) -> None:
+    """Offer an open bucket's cuts. Each run of equal codes is bounded as a bucket is, since
+    fetching its full values would miss the cache on every row."""
+    best, y, w = scratch.best, rows.y[node.start : node.end], rows.w[node.start : node.end]
+    end = 0
+    while end < len(entries):
+        start, code = end, entries[end] >> 32
+        run, squares = Side(0.0, 0.0, 0.0), 0.0
+        while end < len(entries) and entries[end] >> 32 == code:
+            place = entries[end] & PLACE_BITS
+            deviation = residual(node, y[place])
+            run = joined(run, Side(1.0, w[place], w[place] * deviation))
+            squares += w[place] * deviation * deviation
+            end += 1
+        opens = np.isnan(columns.origin[column]) and _opens(
+            best, node, before, missing, run, squares
+        )
+        if opens:
+            source = rows.source[node.start : node.end]
+            settle_run(entries[start:end], 0, columns, column, source, scratch.spare)
+        for missing_left in range(2 if missing.rows else 1):
+            left = joined(before, missing) if missing_left else before
+            key = candidate_key(column, before.rows, missing_left == 1)
+            if start and clears(hurdle(best, node), node, left.weight, left.excess):
+                offer(best, node, left, direction, key)
+            if opens:
+                scan_sorted(best, node, y, w, entries[start:end], left, direction, key)
+        before = joined(before, run)
+
+
+@kernel
+def _gather_open_buckets(
+    histograms: Histograms, rows: Rows, scratch: Scratch, node: Node, column: int
+) -> int:
+    """Put the open buckets' rows into `entries`, sorted by code, and count them."""
+    codes, _, first, shift, used = tally_of(histograms, rows, node, column)
+    entries = scratch.entries
+    scratch.is_open[used] = False
+    count = 0
+    for place in range(len(codes)):
+        if scratch.is_open[bucket_of(codes[place], first, shift, used)]:
+            entries[np.uint32(count)] = int(codes[place]) << 32 | place
+            count += 1
+    sort_by_code(entries[:count], scratch)
+    return count
+
+
+@kernel
+def values_around(
+    histograms: Histograms,
+    columns: Columns,
+    rows: Rows,
+    scratch: Scratch,
+    node: Node,
+    column: int,
+    rank: int,
+) -> tuple[float, float, int, int]:
+    """The node's values on either side of the cut with `rank` values left, and their codes."""
+    buckets, used = histograms.buckets[column], histograms.used[column]
+    lower = upper = skipped = passed = 0
+    for bucket in range(used):
+        scratch.is_open[bucket] = False
+        if passed < rank:
+            lower, skipped = bucket, passed
+        if passed <= rank:
+            upper = bucket
+        passed += int(buckets[bucket, COUNT])
+    if rank == passed:
+        return np.inf, np.inf, MISSING - 1, MISSING
+    if _is_pure(histograms, columns, column):
+        first, origin = int(histograms.first[column]), columns.origin[column]
+        return origin + first + lower, origin + first + upper, first + lower, first + upper
+    scratch.is_open[lower] = scratch.is_open[upper] = True
+    entries = scratch.entries[: _gather_open_buckets(histograms, rows, scratch, node, column)]
+    # Only the runs of equal codes on either side of the cut need their full order.
+    start, end = rank - skipped - 1, rank - skipped + 1
+    while start and entries[start - 1] >> 32 == entries[start] >> 32:
+        start -= 1
+    while end < len(entries) and entries[end] >> 32 == entries[end - 1] >> 32:
+        end += 1
+    settle_run(entries[start:end], 0, columns, column, rows.source[node.start :], scratch.spare)
+    below = node.start + (entries[rank - skipped - 1] & PLACE_BITS)
+    above = node.start + (entries[rank - skipped] & PLACE_BITS)
+    return (
+        value_of(columns, column, rows.source[below]),
+        value_of(columns, column, rows.source[above]),
+        int(rows.codes[column, below]),
+        int(rows.codes[column, above]),
+    )

@@ -1,0 +1,158 @@
+"""What must hold before a fit, and what the user should be told about the columns."""
+
+import shlex
+from collections.abc import Callable
+
+import numpy as np
+
+from plainleaf.arrays import Array, Floats, Ints
+from plainleaf.compiled import kernel, runnable
+from plainleaf.data.dataset import Dataset
+from plainleaf.data.predictors import Kind
+from plainleaf.errors import PlainleafError
+from plainleaf.growing.greedy.buckets import Tally, empty_histogram, fill_buckets, tally_of
+from plainleaf.growing.greedy.grower import Grower, is_guarded
+from plainleaf.growing.greedy.kernels import summarise
+from plainleaf.growing.greedy.state import COUNT, EXCESS, WEIGHT, Histograms, Limits, Rows, lanes
+from plainleaf.numbers import percent, rounded
+from plainleaf.tree.losses import Loss
+from plainleaf.tree.options import Options
+from plainleaf.tree.splits import Splits
+
+MAX_ROWS = 2**31 - 2
+_LEAK_SHARE = 0.95
+_LEAK_LEAST_ROWS = 50
+_LEAK_BUCKETS = 64
+_LEAK_SAMPLE = 2048
+_SUSPECT_SHARE = 0.8
+
+_Response = Callable[[Floats], Array]
+
+
+def check_fit(data: Dataset, options: Options) -> None:
+    if len(data) > MAX_ROWS:
+        raise PlainleafError(f"The data has {len(data):,} rows; a fit takes at most {MAX_ROWS:,}.")
+    if (least := options.smallest_leaf(len(data))) > len(data):
+        raise PlainleafError(f"min_leaf is {least:,}, but there are only {len(data):,} rows.")
+    if data.exposure is not None and options.loss == "squared":
+        raise PlainleafError(
+            'exposure needs loss="poisson", "gamma" or "tweedie". Under squared error, divide the'
+            " target by the exposure and give the exposure as weights."
+        )
+    if options.min_exposure is not None and data.exposure is None:
+        raise PlainleafError("min_exposure needs an exposure column.")
+    check_target(data, options.fitted_loss)
+    if not options.fitted_loss.is_squared and not data.y.any():
+        raise PlainleafError(
+            f"The target {data.roles.target!r} is 0 in every row, so there is no rate to fit."
+        )
+    kinds = {predictor.name: predictor.kind for predictor in data.predictors}
+    for name in options.monotone or {}:
+        if kinds[name] is Kind.CATEGORICAL:
+            raise PlainleafError(
+                f"monotone names {name!r}, whose levels have no order. Give it ordered levels."
+            )
+
+
+def check_target(data: Dataset, loss: Loss) -> None:
+    """Refuse responses that the loss cannot score."""
+    if loss.is_squared:
+        return
+    gamma = loss.name == "gamma"
+    bad = np.flatnonzero(data.y <= 0 if gamma else data.y < 0)
+    if len(bad):
+        row = bad[0]
+        value = data.y[row] * (1 if data.exposure is None else data.exposure[row])
+        need = "above 0: keep only the rows with a claim" if gamma else "of 0 or more"
+        raise PlainleafError(
+            f"The target {data.roles.target!r} is {rounded(value, 6)} in row"
+            f' {data.row_number(row):,} ({len(bad):,} in all). loss="{loss.name}" needs values'
+            f" {need}."
+        )
+
+
+def guard_notices(data: Dataset, options: Options, splits: Splits) -> list[str]:
+    return [
+        f"{predictor.name!r} has {len(predictor.levels):,} levels, so its gains were shrunk by what"
+        f" that many levels give by chance. It is {'' if j in splits.used else 'not '}in the tree."
+        ' For plain CART use many_levels="exact" (--many-levels exact).'
+        for j, predictor in enumerate(data.predictors)
+        if is_guarded(predictor, options)
+    ]
+
+
+def leak_notices(grower: Grower) -> list[str]:
+    """Name the predictors that alone nearly determine the target, or whether it is zero."""
+    data = grower.data
+    if len(data) < _LEAK_LEAST_ROWS or len(data.predictors) < 2:
+        return []
+    target = data.roles.target
+    # The order matters too: the far tail of a skewed target hides a leak from its variance.
+    questions: dict[str, _Response] = {
+        f"the variation in {target!r}": lambda y: y,
+        f"the order of {target!r}": lambda y: np.sort(y)[:: len(y) // 256 + 1].searchsorted(y),
+    }
+    if _LEAK_LEAST_ROWS / 5 <= np.count_nonzero(data.y) <= 0.9 * len(data):
+        questions = {f"which rows have {target!r} = 0": lambda y: y == 0, **questions}
+    step = len(data) // min(_LEAK_SAMPLE, max(len(data) // 8, _LEAK_LEAST_ROWS * 5))
+    found: dict[str, str] = {}
+    for question, response in questions.items():
+        # A sample clears nearly every column cheaply; suspects are measured on all the rows.
+        columns = np.arange(len(data.predictors))
+        if step > 1:
+            columns = columns[~(_shares(grower, response, columns, step) < _SUSPECT_SHARE)]
+        for column, share in zip(columns, _shares(grower, response, columns, 1), strict=True):
+            name = data.predictors[grower.columns.position[column]].name
+            if share >= _LEAK_SHARE and name not in found:
+                found[name] = f"{name!r} alone accounts for {percent(share)} of {question}"
+    if not found:
+        return []
+    flags = " ".join(f"--exclude {shlex.quote(name)}" for name in found)
+    return [
+        f"Possible leak: {'; '.join(found.values())}. A column that is another outcome, or is not"
+        f" known when you predict, must be left out: {flags} (in Python, exclude={list(found)})."
+    ]
+
+
+def _shares(grower: Grower, response: _Response, picked: Ints, step: int) -> Floats:
+    shares = np.zeros(len(picked))
+    if len(picked):
+        data, y = grower.data, np.array(response(grower.data.y[::step]), float)
+        w = np.ones(len(y)) if data.weight is None else np.array(data.weight[::step])
+        codes = np.ascontiguousarray(grower.codes[:, ::step][picked])
+        levels = grower.columns.levels[picked]
+        buckets = lanes(1, max(_LEAK_BUCKETS, levels.max()) + 1)
+        histograms = Histograms(buckets, *np.empty((3, 1), np.int64))
+        measure = runnable(_measure_shares, 4 * codes.size)
+        rows = Rows(codes, np.empty(0, np.int32), y, w)
+        measure(rows, levels, grower.limits, histograms, shares)
+    return shares
+
+
+@kernel
+def _measure_shares(
+    rows: Rows, levels: Ints, limits: Limits, histograms: Histograms, shares: Floats
+) -> None:
+    """Each column's adjusted R squared, with a mean for each of its levels or buckets."""
+    size = len(rows.y)
+    node, buckets = summarise(rows, limits, 0, size), histograms.buckets[0]
+    for column in range(len(shares)):
+        used = int(levels[column])
+        if used:
+            for bucket in range(used + 1):
+                buckets[bucket, COUNT] = buckets[bucket, WEIGHT] = buckets[bucket, EXCESS] = 0
+            fill_buckets((Tally(rows.codes[column], buckets, 0, 0, used),), rows, node)
+        else:
+            own = Rows(rows.codes[column : column + 1], rows.source, rows.y, rows.w)
+            empty_histogram(histograms, own, node, 0, min(_LEAK_BUCKETS, size // 4))
+            fill_buckets((tally_of(histograms, own, node, 0),), own, node)
+            used = histograms.used[0]
+        groups, unexplained = 0, node.squares
+        for bucket in range(used + 1):
+            if buckets[bucket, COUNT]:
+                groups += 1
+                unexplained -= buckets[bucket, EXCESS] ** 2 / buckets[bucket, WEIGHT]
+        shares[column] = np.nan
+        if node.squares > 0 and 2 * groups <= size:
+            adjusted = unexplained / node.squares * (size - 1) / (size - groups)
+            shares[column] = min(round((1 - adjusted) * 1e9) / 1e9, 1.0)

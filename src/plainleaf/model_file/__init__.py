@@ -1,0 +1,1 @@
+"""The model file: its schema, its validation, and the migrations from older formats."""

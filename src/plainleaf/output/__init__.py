@@ -1,1 +1,0 @@
-"""Wording, files, SQL, plots and the report. These modules format; they do no statistics."""

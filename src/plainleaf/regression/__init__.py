@@ -1,0 +1,1 @@
+"""Least squares and GLMs: the solver behind the comparison line."""

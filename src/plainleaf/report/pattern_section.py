@@ -1,0 +1,45 @@
+"""The report's section on importance and interactions."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from plainleaf.checks.interactions.pairs_text import interaction_blocks
+from plainleaf.data.dataset import Dataset
+from plainleaf.data.predictors import Kind
+from plainleaf.data.tables import Table, as_table
+from plainleaf.evidence.sampling import sample_of
+from plainleaf.tree.tree import Tree
+from plainleaf.wording.document import Block, Paragraph
+
+_MOST_LEAVES = 30_000
+_MOST_WORK = 5_000_000  # pairs of predictors times rows
+
+
+def pattern_blocks(tree: Tree, table: Table | None, data: Dataset | None) -> Iterator[Block]:
+    """H2 costs more than the fit on large data, so there it is measured on a sample."""
+    if tree.n_leaves > _MOST_LEAVES:
+        yield Paragraph("This tree is too large to read here. Use plainleaf interactions.")
+        return
+    if data and len(data) * len(tree.used) * (len(tree.used) - 1) / 2 > _MOST_WORK:
+        table = _sample(tree, data)
+        if len(table) < len(data):
+            yield Paragraph(f"Measured on a sample of {len(table):,} of the {len(data):,} rows.")
+    yield from interaction_blocks(tree, table)
+
+
+def _sample(tree: Tree, data: Dataset) -> Table:
+    used = sorted(tree.used, key=lambda j: tree.predictors[j].name)
+    exposure = np.ones(len(data)) if data.exposure is None else data.exposure
+    whole = np.column_stack([data.x[:, used], data.weight_or_ones / exposure, exposure])
+    *x, weights, exposure = sample_of(whole, list(range(len(used)))).T
+    roles = ((tree.roles.weights, weights), (tree.roles.exposure, exposure))
+    columns: dict[str, Any] = {name: values for name, values in roles if name}
+    for j, values in zip(used, x, strict=True):
+        own = tree.predictors[j]
+        is_plain = own.kind in (Kind.NUMERIC, Kind.BOOLEAN)
+        columns[own.name] = (
+            values if is_plain else [own.text(v) if v == v else None for v in values]
+        )
+    return as_table(columns)

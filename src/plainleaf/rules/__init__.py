@@ -1,0 +1,1 @@
+"""Trees as text that people type, and the reverse. Nothing is evaluated as Python."""

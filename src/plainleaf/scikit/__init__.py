@@ -1,0 +1,1 @@
+"""Fitted scikit-learn trees as plainleaf trees."""

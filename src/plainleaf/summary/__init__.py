@@ -1,0 +1,1 @@
+"""A model described: its printout, its tables and its line."""

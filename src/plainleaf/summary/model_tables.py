@@ -1,0 +1,71 @@
+"""A tree's leaves, pruning sequence and importance, as data frames."""
+
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from plainleaf.summary import measures
+from plainleaf.summary.printed import choice_notes
+from plainleaf.tree.regions import leaf_regions
+from plainleaf.tree.tree import Tree
+from plainleaf.wording.conditions import rule_text
+from plainleaf.wording.result_tables import Frame
+
+
+def leaf_table(tree: Tree) -> pl.DataFrame:
+    """Unknown figures are null."""
+    leaves, stats = tree.splits.leaves, tree.stats
+    unknown = np.full(len(leaves), np.nan)
+    n, weight, mean = (stats.n, stats.weight, stats.mean) if stats else (None, None, None)
+    n, weight, mean = (
+        unknown if column is None else column[leaves] for column in (n, weight, mean)
+    )
+    regions = leaf_regions(tree.splits, tree.predictors)
+    columns: dict[str, Any] = {
+        "leaf": np.arange(1, len(leaves) + 1),
+        "rule": [rule_text(region, tree.predictors) for region in regions],
+        "n": n,
+        "weight": weight,
+        "value": tree.value[leaves],
+        "rss": measures.leaf_rss(tree),
+        "mean": mean,
+    }
+    if not tree.loss.is_squared:
+        columns["deviance"] = measures.leaf_deviances(tree)
+        if stats:
+            columns["claims" if tree.loss.name == "poisson" else "total"] = weight * mean
+            columns |= {"exposure": weight, "raw_rate": mean}
+            columns["credibility"] = measures.credibilities(tree)[leaves]
+    if tree.equations:
+        from plainleaf.wording.equation_text import equation_text
+
+        columns["equation"] = [equation_text(tree, node) for node in leaves]
+    columns["node"] = leaves.astype(int) + 1
+    return Frame(pl.DataFrame(columns, nan_to_null=True).cast({"n": pl.Int64}))
+
+
+def pruning_table(tree: Tree) -> pl.DataFrame:
+    pruning = measures.pruning_of(tree)
+    positions = np.arange(len(pruning.leaves))
+    unknown, notes = np.full(len(positions), np.nan), choice_notes(pruning)
+    columns = {
+        "leaves": pruning.leaves,
+        "alpha": measures.alphas_of(tree, pruning),
+        "cp": pruning.cp,
+        "rel_error": pruning.rel_error,
+        "cv_error": unknown if pruning.cv_error is None else pruning.cv_error,
+        "cv_se": unknown if pruning.cv_se is None else pruning.cv_se,
+        "chosen": positions == pruning.chosen,
+        "why": [notes.get(position, "") for position in range(len(positions))],
+    }
+    return Frame(columns, nan_to_null=True)
+
+
+def importance_table(tree: Tree) -> pl.DataFrame:
+    gain = measures.gains_by_predictor(tree)
+    with np.errstate(invalid="ignore"):
+        share = np.where(gain > 0, gain / gain.sum(), 0)
+    names = [predictor.name for predictor in tree.predictors]
+    table = pl.DataFrame({"predictor": names, "importance": share, "gain": gain})
+    return Frame(table.sort("importance", "predictor", descending=[True, False]))

@@ -1,0 +1,1 @@
+"""How conditions, equations and documents are written."""

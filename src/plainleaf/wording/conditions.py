@@ -1,0 +1,98 @@
+"""The wording of a condition. Cuts are written in full, never rounded."""
+
+import math
+from collections.abc import Iterable, Sequence
+
+from plainleaf.data.predictors import NEW_LEVEL, Kind, Predictor
+from plainleaf.numbers import exact
+from plainleaf.tree.regions import Constraint, Region
+from plainleaf.tree.splits import Split
+from plainleaf.wording.notation import written_level, written_name
+
+_FEW_LEVELS = 12
+_SHORT_CUT = 6  # characters
+
+
+def rule_text(region: Region, predictors: Sequence[Predictor], brief: bool = False) -> str:
+    """A region as a rule: `1.5 < A <= 2.5 and g in {a, b}`. If `brief`, long sets are cut short."""
+    conditions = (condition_text(predictors[j], own, brief) for j, own in region.items())
+    return " and ".join(conditions) or "all"
+
+
+def side_text(split: Split, left: bool, predictors: Sequence[Predictor], brief: bool = True) -> str:
+    """One side of one split. Of levels, it names those that the node saw."""
+    predictor = predictors[split.predictor]
+    if math.isnan(split.cut):
+        levels = frozenset(code for code, goes in split.levels.items() if goes == left)
+        missing = split.missing_left == left
+        if not levels and not missing:  # a typed `g != a`, with no other level known
+            return _others_text(written_name(predictor.name), predictor, split.levels, brief)
+        side = Constraint(levels=levels, missing=missing)
+    else:
+        side = Constraint().narrowed(split, left, predictor)
+    return condition_text(predictor, side, brief).removeprefix("(").removesuffix(")")
+
+
+def condition_text(predictor: Predictor, constraint: Constraint, brief: bool = False) -> str:
+    """Missing values are named where training sent them here, not where they only fall back."""
+    name = written_name(predictor.name)
+    if constraint.only_missing:
+        return f"{name} is missing"
+    if constraint.levels is None:
+        present = _range_text(name, predictor, constraint.low, constraint.high)
+    else:
+        present = _set_text(name, predictor, constraint.levels, brief)
+    if present is None:
+        return f"{name} is not missing"
+    if constraint.missing and not constraint.missing_by_fallback:
+        return f"({present} or {name} is missing)"
+    return present
+
+
+def _range_text(name: str, predictor: Predictor, low: float, high: float) -> str | None:
+    if low == -math.inf and high == math.inf:
+        return None
+    if predictor.kind is Kind.BOOLEAN:
+        return f"{name} is {'true' if low >= 0 else 'false'}"
+    if low == -math.inf:
+        text, is_cut = cut_text(predictor, high)
+        return f"{name} {'<=' if is_cut else '<'} {text}"
+    text, is_cut = cut_text(predictor, low)
+    if high == math.inf:
+        return f"{name} {'>' if is_cut else '>='} {text}"
+    return f"{text} {'<' if is_cut else '<='} {_range_text(name, predictor, -math.inf, high)}"
+
+
+def cut_text(predictor: Predictor, cut: float) -> tuple[str, bool]:
+    """The cut and True; or, where that is far shorter, the next value above it and False.
+
+    So a typed `x < 3` prints as it was typed, and not as `x <= 2.9999999999999996`.
+    """
+    text = predictor.text(cut)
+    if predictor.kind is Kind.NUMERIC and len(text) > _SHORT_CUT:
+        above = math.nextafter(cut, math.inf)
+        if math.isfinite(above) and len(exact(above)) < len(text) - 3:
+            return exact(above), False
+    return text, True
+
+
+def _set_text(name: str, predictor: Predictor, codes: frozenset[int], brief: bool) -> str:
+    known = codes - {int(NEW_LEVEL)}
+    rest = len(predictor.levels) - len(known)
+    if NEW_LEVEL in codes and (not known or len(known) > max(rest, _FEW_LEVELS)):
+        others = set(range(len(predictor.levels))) - known
+        return _others_text(name, predictor, others, brief)
+    return f"{name} in {level_set(predictor, known, brief)}"
+
+
+def _others_text(name: str, predictor: Predictor, codes: Iterable[int], brief: bool) -> str:
+    return f"{name} not in {level_set(predictor, codes, brief)}"
+
+
+def level_set(predictor: Predictor, codes: Iterable[int], brief: bool = False) -> str:
+    ordered = sorted(codes)
+    shown = ordered[: _FEW_LEVELS - 2] if brief and len(ordered) > _FEW_LEVELS else ordered
+    words = [written_level(predictor.levels[code]) for code in shown]
+    if len(shown) < len(ordered):
+        words.append(f"... {len(ordered) - len(shown):,} more")
+    return "{" + ", ".join(words) + "}"

@@ -1,0 +1,93 @@
+"""The wording of a leaf's equation. Its numbers are written in full, never rounded:
+
+max(0, 23.4 - 0.5 * (clip(x, 1, 10) - 4.2) + group{a: 1.2, b: -0.3, missing: 2} + flag{true: 4})
+"""
+
+import math
+from collections.abc import Sequence
+
+from plainleaf.data.predictors import Kind, Predictor
+from plainleaf.numbers import exact
+from plainleaf.tree.equations import Equation, Offsets, Slope
+from plainleaf.tree.tree import Tree
+from plainleaf.wording.document import Block, Paragraph
+from plainleaf.wording.notation import written_level, written_name
+
+_TIMES = (Kind.DATE, Kind.DATETIME)
+
+
+def equation_text(tree: Tree, node: int) -> str:
+    """A leaf's equation on one line."""
+    assert tree.equations
+    return _joined(tree.equations[node], tree.predictors, " ")
+
+
+def term_text(term: Slope | Offsets, predictors: Sequence[Predictor]) -> str:
+    """One term with its sign: `- 0.5 * (clip(x, 1, 10) - 4.2)` or `+ group{a: 1.2}`."""
+    predictor = predictors[term.predictor]
+    if isinstance(term, Offsets):
+        return f"+ {written_name(predictor.name)}{{{_amounts_text(term, predictor)}}}"
+    return f"{'-' if term.slope < 0 else '+'} {exact(abs(term.slope))} * {_input(term, predictor)}"
+
+
+def equation_blocks(tree: Tree) -> list[Block]:
+    """Every leaf's equation, a term a line, and how to read them."""
+    assert tree.equations
+    equations = [tree.equations[node] for node in tree.splits.leaves.tolist()]
+    target, indent = written_name(tree.roles.target), "\n    "
+    blocks: list[Block] = [Paragraph("Each leaf predicts by its equation, not by its mean.")]
+    blocks += [
+        Paragraph(f"leaf {number}: {target} = {_joined(equation, tree.predictors, indent)}")
+        for number, equation in enumerate(equations, start=1)
+    ]
+    notes = _reading_notes(equations, tree.predictors)
+    return [*blocks, Paragraph(" ".join(notes))] if notes else blocks
+
+
+def _joined(equation: Equation, predictors: Sequence[Predictor], gap: str) -> str:
+    terms = (term_text(term, predictors) for term in equation.terms)
+    total = gap.join([exact(equation.intercept), *terms])
+    return total if equation.floor == -math.inf else f"max({exact(equation.floor)}, {total})"
+
+
+def _input(term: Slope, predictor: Predictor) -> str:
+    text = written_name(predictor.name)
+    if (term.low, term.high) != (-math.inf, math.inf):
+        low, high = (
+            exact(n) if math.isinf(n) else predictor.text(n) for n in (term.low, term.high)
+        )
+        text = f"clip({text}, {low}, {high})"
+    if predictor.kind in _TIMES:
+        return f"({text} - {predictor.text(term.centre)})"
+    if term.centre == 0:
+        return text
+    return f"({text} {'+' if term.centre < 0 else '-'} {exact(abs(term.centre))})"
+
+
+def _amounts_text(term: Offsets, predictor: Predictor) -> str:
+    def label(code: int) -> str:
+        return (
+            written_level(predictor.levels[code]) if predictor.has_levels else predictor.text(code)
+        )
+
+    listed = [f"{label(c)}: {exact(n)}" for c, n in zip(term.levels, term.amounts, strict=True)]
+    if term.missing or not listed:
+        listed.append(f"missing: {exact(term.missing)}")
+    return ", ".join(listed)
+
+
+def _reading_notes(equations: Sequence[Equation], predictors: Sequence[Predictor]) -> list[str]:
+    slopes = [term for equation in equations for term in equation.slopes]
+    notes = {
+        "clip(x, low, high) holds x between the two, so the slope levels off there.": any(
+            term.low > -math.inf or term.high < math.inf for term in slopes
+        ),
+        "A slope adds 0 where its number is missing.": bool(slopes),
+        "Dates and times are subtracted in days.": any(
+            predictors[term.predictor].kind in _TIMES for term in slopes
+        ),
+        "x{a: 2} adds 2 where x is a, and 0 for whatever it does not list.": any(
+            equation.offsets for equation in equations
+        ),
+    }
+    return [note for note, applies in notes.items() if applies]
