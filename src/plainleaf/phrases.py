@@ -15,11 +15,11 @@ def in_words(items: Sequence[str], most: int = 6) -> str:
     return " and ".join(filter(None, [", ".join(items[:-1]), *items[-1:]]))
 
 
-def quoted_briefly(text: str | None) -> str:
+def in_quotes(text: str | None) -> str:
     """A user's text in quotes, cut short if it is long."""
     return repr(text if text is None or len(text) <= 60 else text[:57] + "...")
 
 
 def listed(names: Sequence[str], most: int = 12) -> str:
     """A user's names, each in quotes: `'a', 'b' and 'c'`."""
-    return in_words([quoted_briefly(name) for name in names], most)
+    return in_words([in_quotes(name) for name in names], most)

@@ -8,7 +8,7 @@ from datetime import datetime
 from plainleaf.data.columns import DAY, from_moments
 from plainleaf.data.predictors import MAX_LEVELS, NEW_LEVEL, Kind, Predictor
 from plainleaf.errors import PlainleafError
-from plainleaf.phrases import quoted_briefly
+from plainleaf.phrases import in_quotes
 from plainleaf.rules.statements import Bound, Condition, LevelTerm, Rule, RuleSet, SlopeTerm
 from plainleaf.rules.tokens import MOMENT, NUMBER, error_at, error_on
 from plainleaf.tree.regions import Constraint
@@ -102,7 +102,7 @@ class RuleColumn:
         if code is not None:
             return code
         if self.predictor.has_levels or kind is Kind.BOOLEAN:
-            problem = f"{quoted_briefly(level)} is not among the levels of {name!r}."
+            problem = f"{in_quotes(level)} is not among the levels of {name!r}."
         else:
             problem = f"{name!r} is {kind}, so it is tested with <= and >, not against levels."
         raise error_at(rule.line, rule.text, level, problem)
@@ -115,12 +115,14 @@ class RuleColumn:
         if kind is Kind.NUMERIC and NUMBER.fullmatch(text):
             return float(text) + 0.0
         if kind not in (Kind.DATE, Kind.DATETIME):
-            problem = f"{name!r} is {kind}, so it cannot be compared with {quoted_briefly(text)}."
+            problem = f"{name!r} is {kind}, so it cannot be compared with {in_quotes(text)}."
             raise error_at(rule.line, rule.text, text, problem)
         try:
             moment = datetime.fromisoformat(text if MOMENT.fullmatch(text) else "")
         except ValueError:
-            problem = f"expected a date such as 2024-01-31 for {name!r}, but found {quoted_briefly(text)}."
+            problem = (
+                f"expected a date such as 2024-01-31 for {name!r}, but found {in_quotes(text)}."
+            )
             raise error_at(rule.line, rule.text, text, problem) from None
         microseconds = float(from_moments([moment]).floats[0])
         return microseconds // DAY if kind is Kind.DATE else microseconds
@@ -173,6 +175,6 @@ def _not_a_value(name: str, rule: Rule, word: str) -> PlainleafError:
         rule.line,
         rule.text,
         word,
-        f"expected a number, but found {quoted_briefly(word)}. To compare levels, give their order in a"
+        f"expected a number, but found {in_quotes(word)}. To compare levels, give their order in a"
         f" line such as `column: {written_name(name)} is ordered {{S, M, L}}`.",
     )

@@ -8,7 +8,7 @@ from functools import cached_property
 from typing import TypeVar
 
 from plainleaf.errors import PlainleafError
-from plainleaf.phrases import quoted_briefly
+from plainleaf.phrases import in_quotes
 from plainleaf.wording.notation import BARE_NAME, KEYWORDS
 
 Item = TypeVar("Item")
@@ -77,7 +77,7 @@ class Tokens:
     def unexpected(self, wanted: str) -> PlainleafError:
         if self.peek() in _QUOTES:
             return self.error("this quotation mark is never closed.")
-        found = quoted_briefly(self.written[self.at]) if self.peek() else "the end of the line"
+        found = in_quotes(self.written[self.at]) if self.peek() else "the end of the line"
         return self.error(f"expected {wanted}, but found {found}.")
 
     def peek(self, ahead: int = 0) -> str:

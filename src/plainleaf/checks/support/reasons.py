@@ -15,6 +15,7 @@ from plainleaf.checks.support.verdicts import (
     UNKNOWN,
     UNUSUAL,
     Verdicts,
+    stretches,
 )
 from plainleaf.data.predictors import Kind, Predictor
 from plainleaf.data.tables import Table
@@ -195,7 +196,7 @@ def _consequences(judged: Judged, rows: Ints) -> pl.Series:
         (judged.leaf_of_row[rows].astype(np.int64) * width + culprit) * 2 + is_above
     )
     leaves, predictors = np.divmod(keys // 2, width)
-    found = verdicts.stretches(tree, leaves, predictors, _NAMES_SHOWN + 1)
+    found = stretches(tree, leaves, predictors, _NAMES_SHOWN + 1)
     names = [written_name(predictor.name) for predictor in tree.predictors]
 
     def consequence(key: int, leaf: int, j: int, low: float, high: float, others: list[int]) -> str:

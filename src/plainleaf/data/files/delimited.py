@@ -21,7 +21,7 @@ from plainleaf.data.files.sources import Source, utf8_blocks
 from plainleaf.data.frames import nameless
 from plainleaf.data.messages import reading_option
 from plainleaf.errors import PlainleafError
-from plainleaf.phrases import counted, quoted_briefly
+from plainleaf.phrases import counted, in_quotes
 
 if TYPE_CHECKING:
     import polars as pl
@@ -145,7 +145,7 @@ class DelimitedFile:
         return PlainleafError(
             f"{self.source.name}, line {row.line:,}: a ragged row, with "
             f"{counted(len(row.cells), 'cell')} where the header has {len(self.names):,}: "
-            f"{quoted_briefly(self.dialect.separator.join(row.cells))}. "
+            f"{in_quotes(self.dialect.separator.join(row.cells))}. "
             f"{remedy}, or leave such rows out with {reading_option('ragged', 'skip')}."
         )
 

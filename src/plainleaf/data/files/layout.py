@@ -15,7 +15,7 @@ from plainleaf.data.messages import reading_option
 from plainleaf.data.text.cells import column_like
 from plainleaf.data.text.numerals import is_missing_mark, numeral
 from plainleaf.errors import PlainleafError
-from plainleaf.phrases import counted, quoted_briefly
+from plainleaf.phrases import counted, in_quotes
 
 HEAD_ROWS = 100  # the layout is judged from this many rows
 
@@ -137,7 +137,7 @@ def _names(cells: Sequence[Any], line: int, options: ReadOptions, file: str) -> 
         if not options.rename_duplicates:
             raise PlainleafError(
                 f"{file}, line {line}: columns {first[name] + 1} and {position + 1} have the "
-                f"duplicate name {quoted_briefly(name)}. Rename one, or have them numbered with "
+                f"duplicate name {in_quotes(name)}. Rename one, or have them numbered with "
                 "--rename-duplicates (rename_duplicates=True in plainleaf.read)."
             )
         while names[position] in taken:
@@ -164,7 +164,7 @@ def _refuse_units_row(rows: Sequence[Row], names: Sequence[str], file: str) -> N
         if top and below and all(map(_is_number, below)):
             raise PlainleafError(
                 f"{file}, line {rows[0].line}: this looks like a row of units or a second header, "
-                f"with {quoted_briefly(top[0])} above the numbers in column {quoted_briefly(name)}. Leave it out "
+                f"with {in_quotes(top[0])} above the numbers in column {in_quotes(name)}. Leave it out "
                 f"with {reading_option('skip_first', 1)}, keep it with 0, or name the real "
                 f"header with {reading_option('header_row')}."
             )
@@ -182,7 +182,7 @@ def refuse_totals_row(table: Table, file: str) -> None:
             name = next(n for n, cell in zip(table.names, cells, strict=True) if filled([cell]))
             raise PlainleafError(
                 f"{file}, {table.place(name, row)}: this looks like a totals row "
-                f"({quoted_briefly(filled(cells)[0])} in column {quoted_briefly(name)}). Leave it out with "
+                f"({in_quotes(filled(cells)[0])} in column {in_quotes(name)}). Leave it out with "
                 f"{reading_option('skip_last', remaining)}, or keep it with 0."
             )
 

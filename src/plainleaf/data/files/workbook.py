@@ -21,7 +21,7 @@ from plainleaf.data.messages import reading_option
 from plainleaf.data.predictors import Spelling
 from plainleaf.data.text.numerals import is_missing_mark
 from plainleaf.errors import PlainleafError
-from plainleaf.phrases import listed, quoted_briefly
+from plainleaf.phrases import in_quotes, listed
 
 if TYPE_CHECKING:
     import polars as pl
@@ -56,7 +56,7 @@ class Sheet(FileTable):
             raise self.error_at(
                 name,
                 row,
-                f"the formula {quoted_briefly(cells[row])} has no saved result. "
+                f"the formula {in_quotes(cells[row])} has no saved result. "
                 "Open the workbook in a spreadsheet program and save it again.",
             )
         if types & {time, timedelta}:

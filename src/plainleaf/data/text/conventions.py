@@ -13,7 +13,7 @@ from plainleaf.data.predictors import Spelling
 from plainleaf.data.text.dates import DATE_ORDERS, MAY_START_WITH_YEAR, written_date
 from plainleaf.data.text.numerals import numeral
 from plainleaf.errors import PlainleafError
-from plainleaf.phrases import quoted_briefly
+from plainleaf.phrases import in_quotes
 
 Readings = Mapping[str, Sequence[object]]  # by convention, a value or None for each label
 
@@ -37,7 +37,7 @@ class Cells:
     def error(self, labels: Sequence[int], problem: str) -> PlainleafError:
         """`problem` follows the first cell that holds one of these labels."""
         row = self.column.first_row(labels)
-        cell = quoted_briefly(self.column.labels[self.column.codes[row]])
+        cell = in_quotes(self.column.labels[self.column.codes[row]])
         return self.table.error_at(self.name, row, f"{cell} {problem}")
 
 
