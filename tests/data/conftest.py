@@ -2,7 +2,7 @@ from pathlib import Path
 
 import pytest
 
-from plainleaf.data.files import clean_csv, delimited, sources
+from plainleaf.data.files import delimited, sources
 
 
 @pytest.fixture
@@ -24,7 +24,6 @@ def as_if_large(monkeypatch):
     def shrink(block_bytes: int = sources.BLOCK_BYTES, small_bytes: int = 0) -> None:
         monkeypatch.setattr(sources, "BLOCK_BYTES", block_bytes)
         monkeypatch.setattr(delimited, "SMALL_BYTES", small_bytes)
-        monkeypatch.setattr(clean_csv, "SMALL_BYTES", small_bytes)
 
     return shrink
 

@@ -182,7 +182,7 @@ def test_large_integers_keep_their_digits_as_levels():
     ("columns", "options", "message"),
     [
         ({"price": [1, 2]}, {"target": "prise"}, "no target column 'prise'. Did you mean 'price'"),
-        ({}, {"exclude": "z"}, "no column 'z'. Its columns are 'x', 'y'"),
+        ({}, {"exclude": "z"}, "no column 'z'. Its columns are 'x' and 'y'"),
         ({"y": ["a", "b"]}, {}, "'y', row 1: 'a' is text, not a number, as the target must be"),
         ({"y": [date.min, date.max]}, {}, "holds dates"),
         ({"y": [None, NAN]}, {}, "No usable rows"),

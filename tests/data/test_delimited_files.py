@@ -265,11 +265,8 @@ def test_a_clean_large_file_is_parsed_on_the_way_in(saved, as_if_large):
     as_if_large()
     path = saved("at,x,y\n2024-01-31 08:30,1.10,1\n2024-01-31 09:30,1.1,2\n")
     table = read(path)
-    assert table.verbatim().dtypes == [pl.String, pl.Float64, pl.Int64]
+    assert table.blocks[0].parsed.dtypes == [pl.String, pl.Float64, pl.Int64]
     assert table.labels("x").labels == ["1.10", "1.1"]
-    path.write_text("something else")
-    with pytest.raises(PlainleafError, match="has changed since it was read"):
-        table.labels("x")
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "cp1252", "utf-16"])

@@ -25,7 +25,7 @@ def test_columns_are_matched_by_name():
 
 
 def test_all_absent_columns_are_named():
-    with pytest.raises(PlainleafError, match="lacks 2 columns that the model needs: 'x', 'z'"):
+    with pytest.raises(PlainleafError, match="lacks 2 columns that the model needs: 'x' and 'z'"):
         encode({"other": [1]}, [X, Z])
 
 
@@ -91,7 +91,7 @@ def test_levels_are_recognised(levels, values, codes):
 @pytest.mark.parametrize(
     ("predictor", "values", "message"),
     [
-        (factor("AA", "Aa"), ["AA", "aa"], "row 2: 'aa' could be any of the levels 'AA', 'Aa'"),
+        (factor("AA", "Aa"), ["AA", "aa"], "row 2: 'aa' could be any of the levels 'AA' and 'Aa'"),
         (X, [1, "abc"], "row 2: 'abc' is not a number, as this column was in training"),
         (X, ["12%"], "percent sign and training had none"),
         (X, [datetime(2024, 1, 1)], "found 2024-01-01, but in training this column held numbers"),

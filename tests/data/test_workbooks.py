@@ -55,7 +55,7 @@ def test_the_choice_of_sheet(book):
     table = read(path)
     assert table.names == ("x", "y") and "Read sheet 'First'" in table.notices[0]
     assert read(path, sheet="second").names == read(path, sheet=3).names == ("z", "y")
-    with pytest.raises(PlainleafError, match="Its sheets are 'Notes', 'First', 'Second'"):
+    with pytest.raises(PlainleafError, match="Its sheets are 'Notes', 'First' and 'Second'"):
         read(path, sheet="Third")
 
 

@@ -104,10 +104,9 @@ class Labels:
     origin: Origin
     percentages: bool = False  # the numbers among them are a spreadsheet's, stored as fractions
 
-    def spread(self, per_label: Iterable[float]) -> Floats:
+    def by_row(self, per_label: Iterable[float]) -> Floats:
         """One number a label, as one number a row."""
-        spread: Floats = np.array([*per_label, math.nan], dtype=np.float64)[self.codes]
-        return spread
+        return np.array([*per_label, math.nan], dtype=np.float64).take(self.codes)
 
     def counts(self) -> Array:
         return np.bincount(self.codes + 1, minlength=len(self.labels) + 1)[1:]

@@ -12,6 +12,7 @@ import numpy as np
 from plainleaf.arrays import Array, Floats
 from plainleaf.data.columns import Column, Labels, from_array, from_objects
 from plainleaf.data.predictors import Spelling
+from plainleaf.data.series import CONVERTERS
 from plainleaf.errors import PlainleafError
 from plainleaf.phrases import counted, listed
 from plainleaf.threads import Item, Result, run_all, thread_count
@@ -23,6 +24,7 @@ class Table(ABC):
     notices: tuple[str, ...] = ()  # what was skipped while reading
     first_row = 0  # rows of the same file that came before this batch
     threads = 1  # how many columns are worth converting at once
+    reads_in_bulk = False  # whether `plain_numbers` is worth trying
     spelling = Spelling()  # as far as the user has stated it
     numeric: frozenset[str] = frozenset()  # columns that the user has stated to be numbers
     delimiter: str | None = ","  # a clue to the decimal mark; Python's own text is like a CSV's
@@ -76,10 +78,6 @@ class Table(ABC):
     def first_cells(self, name: str) -> list[str]:
         """Some of a column's text, stripped, as evidence of how the whole table is spelled."""
         return []
-
-    def reads_in_bulk(self, name: str) -> bool:
-        """Whether `plain_numbers` is worth trying on a column."""
-        return False
 
     def plain_numbers(self, name: str, decimal: str | None) -> Floats | None:
         """A text column as numbers, if its cells hold only digits, a sign and this decimal mark."""
@@ -195,10 +193,8 @@ class DictTable(Table):
         name, cells = self.names[position], self._columns[position]
         if isinstance(cells, list | tuple | range):
             return from_objects(name, cells)
-        if library_of(cells) in ("pandas", "polars", "pyarrow"):
-            from plainleaf.data.frames import from_series
-
-            return from_series(name, cells)
+        if library_of(cells) in CONVERTERS and not hasattr(cells, "columns"):
+            return CONVERTERS[library_of(cells)](name, cells)
         array = np.asanyarray(cells)
         if array.shape not in ((len(self),), (len(self), 1)):
             raise PlainleafError(f"{name!r} must be one column; it has shape {array.shape}.")

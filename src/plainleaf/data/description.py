@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from plainleaf.data.predictors import Kind, Predictor
-from plainleaf.phrases import counted
+from plainleaf.phrases import counted, in_words
 
 _KINDS = {
     Kind.NUMERIC: "Numbers",
@@ -29,9 +29,8 @@ def column_types(predictors: Sequence[Predictor]) -> list[str]:
     lines = []
     for kind, heading in _KINDS.items():
         names = [_described(predictor) for predictor in predictors if predictor.kind is kind]
-        more = f" and {len(names) - _MOST_NAMES:,} more" if len(names) > _MOST_NAMES else ""
         if names:
-            lines.append(f"{heading}: {', '.join(names[:_MOST_NAMES])}{more}.")
+            lines.append(f"{heading}: {in_words(names, _MOST_NAMES)}.")
     return lines
 
 

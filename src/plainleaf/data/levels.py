@@ -36,7 +36,7 @@ def level_codes(table: Table, name: str, column: Labels, levels: Sequence[str]) 
     positions = {level: float(position) for position, level in enumerate(levels)}
     codes = [positions.get(label) for label in column.labels]
     if None not in codes:
-        return column.spread(code for code in codes if code is not None)
+        return column.by_row(code for code in codes if code is not None)
 
     # A column of numbers has lost its leading zeros, so there 7 may stand for "007".
     keep_zeros = column.origin is not Origin.VALUES
@@ -62,7 +62,7 @@ def level_codes(table: Table, name: str, column: Labels, levels: Sequence[str]) 
             )
         return positions[matches[0]] if matches else NEW_LEVEL
 
-    return column.spread(nearest(k) if code is None else code for k, code in enumerate(codes))
+    return column.by_row(nearest(k) if code is None else code for k, code in enumerate(codes))
 
 
 def lookalikes(levels: Sequence[str]) -> list[str]:

@@ -12,19 +12,17 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from plainleaf.arrays import Ints
-from plainleaf.data.files.batches import FileTable, LargeText, SmallText
+from plainleaf.data.files.batches import FileTable, SmallText
 from plainleaf.data.files.layout import HEAD_ROWS, Row, filled, find_layout, without_last
 from plainleaf.data.files.read_options import ReadOptions
 from plainleaf.data.files.records import find_dialect, whole_records
 from plainleaf.data.files.sources import Source, utf8_blocks
-from plainleaf.data.frames import nameless
 from plainleaf.data.messages import reading_option
 from plainleaf.errors import PlainleafError
 from plainleaf.phrases import counted, in_quotes
 
 if TYPE_CHECKING:
-    import polars as pl
+    from plainleaf.data.files.large_text import BlockReader
 
 SMALL_BYTES = 100_000  # Python reads this much in less time than Polars takes to import
 
@@ -34,7 +32,7 @@ _SEPARATOR_LINE = re.compile(r'"?sep=(.)"?[\r\n]')
 
 
 @dataclass(frozen=True)
-class _Block:
+class _Bytes:
     text: bytes
     is_last: bool
     share_read: float | None
@@ -61,59 +59,48 @@ class DelimitedFile:
         head = self.dialect.rows(text, 1, source.name, head_rows + 1)[bool(declared) :]
         layout = find_layout(head[:head_rows], options, source.name)
         source.notices += layout.notices
-        self.names, self.head = layout.names, head[layout.start :]
-        self.first_line = self.head[0].line if self.head else 1 + len(first.text)
-        start = _line_start(first.text, self.first_line) if self.head else len(first.text)
+        self.names, self._head = layout.names, head[layout.start :]
+        self._first_line = self._head[0].line if self._head else 1 + len(first.text)
+        start = _line_start(first.text, self._first_line) if self._head else len(first.text)
         self._blocks = chain([replace(first, text=first.text[start:])], self._blocks)
         self._named = max(j + 1 for j, n in enumerate(self.names) if not n.startswith("Unnamed: "))
         self._ragged_rows = 0
+        self._polars: BlockReader | None = None
 
-    def batches(self) -> Iterator[FileTable]:
-        line = self.first_line
+    def batches(self, whole: bool) -> Iterator[FileTable]:
+        """The rows block by block or, if `whole`, in one table."""
+        line, tables = self._first_line, []
         for block in self._blocks:
-            text = block.text.rstrip(_END_OF_FILE) if block.is_last else block.text
-            skip_last = self.options.skip_last if block.is_last else None
-            table: FileTable
-            if not skip_last and (frame := self._regular_rows(text)) is not None:
-                table = LargeText(frame)
-                lines = starting_lines(frame, line, has_quotes=b'"' in text)
-                table.lines, line = lines[:-1], int(lines[-1])
-            else:
-                rows = self.dialect.rows(text.decode(), line, self.source.name)
-                rows = self._rectangular(without_last(rows, skip_last))
-                table = SmallText(self.names, [row.cells for row in rows])
-                table.lines = [row.line for row in rows]
-                line += text.count(b"\n") + text.count(b"\r") - text.count(b"\r\n")
-            if len(text) > SMALL_BYTES and isinstance(table, SmallText):
-                table = joined([table])
+            table = self._table(block, line, whole)
             table.delimiter, table.share_read = self.dialect.delimiter, block.share_read
+            table.is_last = block.is_last
             if block.is_last and self._ragged_rows:
                 done = "Padded" if self.options.ragged == "pad" else "Skipped"
                 self.source.notices.append(f"{done} {counted(self._ragged_rows, 'ragged row')}.")
-            table.is_last = block.is_last
-            yield table
+            line += _line_count(block.text)
+            if whole:
+                tables.append(table)
+            else:
+                yield table
+        if whole:
+            yield tables[0] if len(tables) == 1 else _joined(tables)
 
-    def _regular_rows(self, text: bytes) -> "pl.DataFrame | None":
-        if len(text) <= SMALL_BYTES or self.dialect.padded or b"\n" not in text:
-            return None
-        import polars as pl
+    def _table(self, block: _Bytes, line: int, whole: bool) -> FileTable:
+        text = block.text.rstrip(_END_OF_FILE) if block.is_last else block.text
+        skip_last = self.options.skip_last if block.is_last else None
+        is_large = len(text) > SMALL_BYTES
+        if is_large and not skip_last and not self.dialect.padded and b"\n" in text:
+            if self._polars is None:
+                from plainleaf.data.files.large_text import BlockReader
 
-        separator = self.dialect.separator
-        schema = dict.fromkeys(self.names, pl.String)
-        try:
-            frame = pl.read_csv(text, has_header=False, separator=separator, schema=schema)
-        except (pl.exceptions.PolarsError, OSError):
-            return None
-        # Polars pads a short row or a blank line in silence; too few delimiters give it away.
-        if frame.to_series(-1).has_nulls():
-            count = text.count(separator.encode())
-            if b'"' in text:
-                count -= int(_occurrences(frame, separator).sum())
-            if count != len(frame) * (frame.width - 1):
-                return None
-        if b'""' not in text:
-            return frame
-        return pl.DataFrame({each.name: nameless(each).replace("", None) for each in frame})
+                # Batches are written out again as text, so parsing their numbers would be waste.
+                head = [row.cells for row in self._head] if whole else []
+                self._polars = BlockReader(self.names, head, self.dialect.separator)
+            if (regular := self._polars.regular_rows(text, line)) is not None:
+                return regular
+        rows = self.dialect.rows(text.decode(), line, self.source.name)
+        table = SmallText(self.names, self._rectangular(without_last(rows, skip_last)))
+        return _joined([table]) if is_large else table
 
     def _rectangular(self, rows: list[Row]) -> list[Row]:
         """Every row at the header's width. Empty cells beyond the named columns do not count."""
@@ -150,44 +137,31 @@ class DelimitedFile:
         )
 
 
-def joined(batches: list[FileTable]) -> LargeText:
-    import polars as pl
+def _joined(tables: list[FileTable]) -> FileTable:
+    from plainleaf.data.files.large_text import joined
 
-    whole = LargeText(pl.concat([batch.verbatim() for batch in batches]))
-    whole.lines = np.concatenate([np.asarray(batch.lines, dtype=np.int64) for batch in batches])
-    whole.delimiter = batches[0].delimiter
-    return whole
+    return joined(tables)
 
 
-def starting_lines(frame: "pl.DataFrame", first: int, has_quotes: bool) -> Ints:
-    """The line on which each row starts, and then the line after the last row."""
-    lines = np.arange(first, first + len(frame) + 1)
-    if has_quotes:
-        lines[1:] += np.cumsum(_occurrences(frame, "\n"))
-    return lines
+def _line_count(text: bytes) -> int:
+    raw = np.frombuffer(text, dtype=np.uint8)
+    ends = raw == ord("\n")
+    if b"\r" in text:
+        ends |= (raw == ord("\r")) & ~np.append(ends[1:], False)
+    return int(np.count_nonzero(ends))
 
 
-def _occurrences(frame: "pl.DataFrame", character: str) -> Ints:
-    """How often each row has a character inside its cells."""
-    counts = np.zeros(len(frame), dtype=np.int64)
-    for column in frame:
-        if not column.dtype.is_numeric():
-            found = nameless(column).str.count_matches(character, literal=True)
-            counts += found.fill_null(0).to_numpy()
-    return counts
-
-
-def _with_last_marked(texts: Iterator[bytes], source: Source) -> Iterator[_Block]:
+def _with_last_marked(texts: Iterator[bytes], source: Source) -> Iterator[_Bytes]:
     """A short last block joins the one before, so that the file's last rows are seen together."""
     current, share = next(texts, b""), source.share_read
     for following in texts:
         if len(following) <= SMALL_BYTES or len(current) <= SMALL_BYTES:
             current += following
         else:
-            yield _Block(current, False, share)
+            yield _Bytes(current, False, share)
             current = following
         share = source.share_read
-    yield _Block(current, True, share)
+    yield _Bytes(current, True, share)
 
 
 def _line_start(text: bytes, line: int) -> int:

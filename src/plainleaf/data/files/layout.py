@@ -164,9 +164,9 @@ def _refuse_units_row(rows: Sequence[Row], names: Sequence[str], file: str) -> N
         if top and below and all(map(_is_number, below)):
             raise PlainleafError(
                 f"{file}, line {rows[0].line}: this looks like a row of units or a second header, "
-                f"with {in_quotes(top[0])} above the numbers in column {in_quotes(name)}. Leave it out "
-                f"with {reading_option('skip_first', 1)}, keep it with 0, or name the real "
-                f"header with {reading_option('header_row')}."
+                f"with {in_quotes(top[0])} above the numbers in column {in_quotes(name)}. "
+                f"Leave it out with {reading_option('skip_first', 1)}, keep it with 0, or name "
+                f"the real header with {reading_option('header_row')}."
             )
 
 

@@ -5,8 +5,7 @@ from typing import Any
 
 from plainleaf.atomic import PathLike
 from plainleaf.data.files.batches import FileTable
-from plainleaf.data.files.clean_csv import read_plain
-from plainleaf.data.files.delimited import DelimitedFile, joined
+from plainleaf.data.files.delimited import DelimitedFile
 from plainleaf.data.files.layout import refuse_totals_row
 from plainleaf.data.files.parquet import parquet_batches
 from plainleaf.data.files.read_options import ReadOptions, checked_options
@@ -79,14 +78,7 @@ def _parts(source: Source, options: ReadOptions, whole: bool) -> Iterator[FileTa
             "Save it as xlsx or CSV, without one."
         )
     _refuse_options(options, source, "sheet")
-    file = DelimitedFile(source, options)
-    if not whole:
-        yield from file.batches()
-    elif (plain := read_plain(file)) is not None:
-        yield plain
-    else:
-        batches = list(file.batches())
-        yield batches[0] if len(batches) == 1 else joined(batches)
+    yield from DelimitedFile(source, options).batches(whole)
 
 
 def _refuse_options(options: ReadOptions, source: Source, *names: str) -> None:

@@ -14,7 +14,7 @@ from openpyxl.cell import WriteOnlyCell
 from openpyxl.cell.cell import ILLEGAL_CHARACTERS_RE
 
 from plainleaf.data.columns import Values
-from plainleaf.data.files.batches import FileTable, LargeText, SmallText
+from plainleaf.data.files.batches import FileTable, PolarsTable
 from plainleaf.data.files.limits import MAX_CELL_CHARACTERS, MAX_SHEET_COLUMNS, MAX_SHEET_ROWS
 from plainleaf.data.files.workbook import Percentage, Sheet
 from plainleaf.data.predictors import Kind
@@ -88,7 +88,7 @@ def _columns(table: FileTable) -> list[list[Any]]:
     if isinstance(table, Sheet):
         return table.values
     columns = [column.to_list() for column in table.verbatim()]
-    if isinstance(table, SmallText | LargeText):
+    if not isinstance(table, PolarsTable):
         return [_with_numbers(table, *pair) for pair in zip(table.names, columns, strict=True)]
     return columns
 

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Protocol
 from plainleaf.atomic import replacing
 from plainleaf.data.containers import loosely
 from plainleaf.data.files.batches import FileTable
-from plainleaf.data.frames import nameless
+from plainleaf.data.series import nameless
 from plainleaf.errors import PlainleafError
 from plainleaf.phrases import counted
 

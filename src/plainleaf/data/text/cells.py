@@ -48,7 +48,7 @@ def typed_column(table: Table, name: str) -> Column:
     labels = cells.column.labels
     present = [k for k, label in enumerate(labels) if not is_missing_mark(label)]
     if not present:
-        return cells.column if labels else Values(cells.column.spread([]))
+        return cells.column if labels else Values(cells.column.by_row([]))
     if all(labels[k].lower() in _BOOLEANS for k in present):
         return _as_booleans(cells)
     numerals = [numeral(label) for label in labels]
@@ -168,7 +168,7 @@ def _as_levels(column: Labels) -> Labels:
 
 def _as_booleans(cells: Cells) -> Values:
     values = (_ANSWERS.get(label.lower(), math.nan) for label in cells.column.labels)
-    return Values(cells.column.spread(values), Kind.BOOLEAN)
+    return Values(cells.column.by_row(values), Kind.BOOLEAN)
 
 
 def _uncompacted(label: str) -> str:
@@ -205,8 +205,8 @@ def _as_dates(cells: Cells, dates: Sequence[Written | None], trained: Spelling) 
     distinct = from_moments(moments)
     assert distinct.wall_clock is not None
     return Values(
-        cells.column.spread(distinct.floats),
+        cells.column.by_row(distinct.floats),
         Kind.DATETIME,
-        wall_clock=cells.column.spread(distinct.wall_clock),
+        wall_clock=cells.column.by_row(distinct.wall_clock),
         spelling=Spelling(date_order=order, first_year=first_year if short else None),
     )

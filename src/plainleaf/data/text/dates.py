@@ -62,7 +62,9 @@ def written_date(cell: str, first_year: int | None = None) -> Written | None:
     if mark == "." and len(day + month + year) < 6:
         return None  # 1.2.10 is a version or a section
     if mark:
-        orders[1:] = [(year, day, month), (day, month, year)][: 2 if len(year) == 2 else 1]
+        orders = [(year, month, day), (year, day, month)]
+        if len(year) == 2:
+            orders.append((day, month, year))
     moments = [_moment(*fields, match, first_year or 1970) for fields in orders]
     if not any(moments):
         return None
@@ -75,12 +77,14 @@ def _moment(
     hour = int(time["hour"] or 0)
     if len(year) == 1 or (time["half"] and not 1 <= hour <= 12):
         return None
+    if time["half"]:
+        hour = hour % 12 + (12 if time["half"] == "p" else 0)
     try:
         return datetime(
             int(year) if len(year) == 4 else first_year + (int(year) - first_year) % 100,
             _MONTHS.get(month) or int(month),
             int(day),
-            hour % 12 + 12 * (time["half"] == "p") if time["half"] else hour,
+            hour,
             int(time["minute"] or 0),
             int(time["second"] or 0),
             int((time["part"] or "").ljust(6, "0")[:6]),

@@ -44,7 +44,7 @@ def as_numbers(
         for k, each in enumerate(numerals):
             if each and each.unit == "%":
                 values[k] = _shifted(values[k], -2)
-    floats = cells.column.spread(values)
+    floats = cells.column.by_row(values)
     if cells.column.percentages:
         percent = "fraction"
     integers = None
@@ -59,7 +59,7 @@ def as_numbers(
 
 def numbers_in_bulk(table: Table, name: str, trained: Spelling | None) -> Values | None:
     """What as_numbers would give, without a visit to each cell, if the column is plain enough."""
-    if not table.reads_in_bulk(name):
+    if not table.reads_in_bulk or table.spelling.missing:
         return None
     first = table.first_cells(name)
     if not all(numeral(cell) or is_missing_mark(cell) for cell in first[:10]):
