@@ -2,19 +2,24 @@
 
 Importing Numba takes most of a second and a first compile takes several, so small jobs run the
 very same source uncompiled. A kernel may call other kernels, in any module.
+
+PLAINLEAF_KERNELS=compiled or =python fixes the form for a process, and `kernel_form` for a block.
 """
 
 import logging
+import os
 import threading
 import types
 import zlib
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numpy as np
 
 from plainleaf.arrays import Floats
+from plainleaf.errors import PlainleafError
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -26,6 +31,7 @@ _registered: set[Callable[..., Any]] = set()
 _dispatchers: dict[Callable[..., Any], Any] = {}
 _lock = threading.RLock()
 _announced = False
+_form = os.environ.get("PLAINLEAF_KERNELS") or "auto"
 
 
 def kernel(function: Function) -> Function:
@@ -46,9 +52,13 @@ def inline_kernel(function: Function) -> Function:
 def runnable(function: Function, steps: float) -> Function:
     """The kernel in the form that suits a job of `steps` passes through its inner loop."""
     global _steps_left
+    if _form not in ("auto", "compiled", "python"):
+        raise PlainleafError(f"PLAINLEAF_KERNELS must be auto, compiled or python, not {_form!r}.")
+    if _form == "python":
+        return np.errstate(all="ignore")(function)
     if function in _dispatchers:
         return cast(Function, _dispatchers[function])
-    if steps <= max(_steps_left, 200):
+    if _form == "auto" and steps <= max(_steps_left, 200):
         _steps_left -= steps
         return np.errstate(all="ignore")(function)
     with _lock:
@@ -56,6 +66,17 @@ def runnable(function: Function, steps: float) -> Function:
         if function not in _dispatchers:
             _dispatchers[function] = _dispatcher(function)
     return cast(Function, _dispatchers[function])
+
+
+@contextmanager
+def kernel_form(form: str) -> Iterator[None]:
+    """Run every kernel in the block as "compiled" or as "python", on all threads."""
+    global _form
+    before, _form = _form, form
+    try:
+        yield
+    finally:
+        _form = before
 
 
 def add_lanes(table: Floats, row: Any, a: float, b: float, c: float, d: float) -> None:
