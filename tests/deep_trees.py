@@ -4,6 +4,8 @@ import numpy as np
 
 from plainleaf.data.predictors import Predictor
 from plainleaf.model import Model
+from plainleaf.tree.leaf_models import ConstantLeaves
+from plainleaf.tree.provenance import Provenance
 from plainleaf.tree.splits import Split, Splits
 from plainleaf.tree.tree import Tree
 
@@ -11,4 +13,11 @@ from plainleaf.tree.tree import Tree
 def chain(leaves):
     nodes = [node for cut in range(leaves - 1) for node in (Split(0, float(cut)), None)]
     splits = Splits.from_preorder([*nodes, None])
-    return Model(Tree((Predictor("x"),), splits, np.arange(len(splits), dtype=float), "typed"))
+    return Model(
+        Tree(
+            (Predictor("x"),),
+            splits,
+            ConstantLeaves(np.arange(len(splits), dtype=float)),
+            provenance=Provenance("typed"),
+        )
+    )

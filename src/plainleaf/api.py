@@ -25,7 +25,6 @@ if TYPE_CHECKING:
     from plainleaf.atomic import PathLike
     from plainleaf.data.dataset import Dataset
     from plainleaf.data.tables import Table
-    from plainleaf.wording.document import Printout
 
 
 def fit(
@@ -106,11 +105,11 @@ def fit(
         search=search,
         time_limit=time_limit,
         leaves=leaves,
-    )
+    ).checked()
     threads = None if threads is None else whole_number("threads", threads, 1)
     with tree_progress(progress) as on_tree:
         tree = fit_with_evidence(rows, options, fold_of_row, threads, on_tree)
-    _tell(tree.notices)
+    _tell(tree.provenance.notices)
     return Model(tree)
 
 
@@ -126,7 +125,7 @@ def from_rules(text: str, data: Any = None, target: Any = None, *, weights: Any 
     from plainleaf.rules.typed_tree import typed_tree
 
     tree = typed_tree(text, data, target, weights)
-    _tell(tree.notices)
+    _tell(tree.provenance.notices)
     return Model(tree)
 
 
@@ -137,7 +136,7 @@ def from_sklearn(
     from plainleaf.scikit.imported_tree import imported_tree
 
     tree = imported_tree(estimator, data, target, weights)
-    _tell(tree.notices)
+    _tell(tree.provenance.notices)
     return Model(tree)
 
 
@@ -158,7 +157,7 @@ def find_interactions(
 
     rows = training_set(data, target, **columns)
     _tell(rows.notices)
-    return findings_table(rows, Options(loss=loss, power=power, seed=seed))
+    return findings_table(rows, Options(loss=loss, power=power, seed=seed).checked())
 
 
 def compare(
@@ -170,7 +169,7 @@ def compare(
     folds: int = 10,
     seed: int = 0,
     **columns: Any,
-) -> Printout[Any]:
+) -> Any:
     """Score a tree, a line and linear leaves: inside the data, and at its edges.
 
     `columns` takes predictors, exclude, categorical, weights and exposure, as `fit` does.
@@ -179,7 +178,7 @@ def compare(
 
     rows = training_set(data, target, **columns)
     _tell(rows.notices)
-    return comparison(rows, Options(loss=loss, power=power, folds=folds, seed=seed))
+    return comparison(rows, Options(loss=loss, power=power, folds=folds, seed=seed).checked())
 
 
 def _tell(notices: Iterable[str]) -> None:

@@ -42,7 +42,7 @@ class Model:
     @property
     def notices(self) -> list[str]:
         """What was left out, and anything else that the fit wants you to know."""
-        return [*self.tree.notices, *self.tree.remarks]
+        return [*self.tree.provenance.notices, *self.tree.provenance.remarks]
 
     @property
     def rss(self) -> float:
@@ -76,7 +76,7 @@ class Model:
 
         return audit_table(self.tree, prediction.table_for(self.tree, data), rates)
 
-    def explain(self, row: Any, *, rates: bool = False) -> document.Printout[Any]:
+    def explain(self, row: Any, *, rates: bool = False) -> Any:
         """One row's path, its leaf, and whether the training data supports the answer."""
         from plainleaf.checks.explain.explanation import explanation
 
@@ -90,7 +90,7 @@ class Model:
         *,
         node: int | None = None,
         constant: float | None = None,
-    ) -> document.Printout[Any]:
+    ) -> Any:
         """The arithmetic behind the tree, step by step, on the training rows.
 
         `node` picks the node, as printed, whose candidate cuts are listed. `constant` is a value
@@ -100,7 +100,7 @@ class Model:
 
         return worked_solution(self.tree, self._rows(data, target), node, constant)
 
-    def line(self) -> document.Printout[Any]:
+    def line(self) -> Any:
         """The comparison line: its coefficients and standard errors, and how it was fitted."""
         from plainleaf.summary.line_summary import line_printout
 

@@ -66,7 +66,9 @@ def predict(tree: Tree, data: Any, rates: bool = False, exposure: Any = None) ->
 def _count_outside(tree: Tree, data: Any, x: Floats, watch: Watch) -> tuple[int, dict[str, int]]:
     unseen = {
         j: codes
-        for j, codes in enumerate(tree.ranges.unseen_levels if tree.ranges else ())
+        for j, codes in enumerate(
+            tree.evidence.ranges.unseen_levels if tree.evidence.ranges else ()
+        )
         if codes
     }
     for j, codes in unseen.items():

@@ -13,7 +13,9 @@ from plainleaf.data.encoding import encode
 from plainleaf.data.training import training_set
 from plainleaf.growing.fitting import fit_tree
 from plainleaf.growing.linear import split_search
-from plainleaf.tree.equations import Equation, Equations, Offsets, Slope
+from plainleaf.model_file.validation import first_fault
+from plainleaf.tree.equations import Equation, Offsets, Slope
+from plainleaf.tree.leaf_models import LinearLeaves
 from plainleaf.tree.options import Options
 from plainleaf.wording.equation_text import equation_text
 
@@ -30,7 +32,7 @@ def fit(data, **options):
 def test_an_exact_line_comes_out_as_that_line():
     model = fit({"x": X, "z": Z, "unused": NOISE, "y": 3.25 * X - 2 * Z + 7})
     assert model.n_leaves == 1
-    assert [term.slope for term in model.tree.equations[0].terms] == [3.25, -2]
+    assert [term.slope for term in model.tree.leaf_model.equation(0).terms] == [3.25, -2]
     far = model.predict({"x": [0, 9], "z": [0, -9], "unused": [0, 99]})
     assert far == pytest.approx([7, 7 + 9 * 5.25])
 
@@ -107,7 +109,7 @@ def test_missing_values_and_new_levels():
 def test_times_go_by_the_day():
     times = [datetime.datetime(2024, 1, 1) + datetime.timedelta(hours=6 * k) for k in range(200)]
     model = fit(pl.DataFrame({"t": times, "y": np.arange(200.0)}))
-    assert model.tree.equations[0].slopes[0].slope == 4
+    assert model.tree.leaf_model.equation(0).slopes[0].slope == 4
     assert "subtracted in days" in str(model)
 
 
@@ -119,10 +121,10 @@ def test_the_stated_equations_are_the_model(seed, tmp_path):
     nodes = tree.splits.leaves[model.apply(rows) - 1]
     expected = []
     for values, node in zip(encode(rows, tree.predictors), nodes, strict=True):
-        total = tree.equations[node].intercept
-        for term in tree.equations[node].terms:
+        total = tree.leaf_model.equation(node).intercept
+        for term in tree.leaf_model.equation(node).terms:
             total += term.amount(values[term.predictor])
-        expected.append(max(total, tree.equations[node].floor))
+        expected.append(max(total, tree.leaf_model.equation(node).floor))
     model.save(tmp_path / "model.json")
     for same in (model, plainleaf.load(tmp_path / "model.json")):
         assert same.predict(rows).tolist() == expected
@@ -132,7 +134,7 @@ def test_the_stated_equations_are_the_model(seed, tmp_path):
     total = data["y"].var() * (len(data) - 1)
     assert chosen["rel_error"][0] * total == pytest.approx(model.rss, rel=1e-3)
     assert model.rss == pytest.approx(((model.predict(data) - data["y"].to_numpy()) ** 2).sum())
-    assert sum(tree.equations.gains) + tree.stats.gain.sum() + model.rss == pytest.approx(
+    assert sum(tree.leaf_model.gains) + tree.evidence.stats.gain.sum() + model.rss == pytest.approx(
         total, rel=1e-3
     )
 
@@ -140,7 +142,7 @@ def test_the_stated_equations_are_the_model(seed, tmp_path):
 def test_the_wording_of_an_equation():
     tree = plainleaf.fit({"x": [1, 2], "g h": ["a", "missing"], "y": [1, 2]}, "y", max_depth=0).tree
     terms = (Slope(0, -0.5, -2, 0, 3), Slope(0, 1e-8)), (Offsets(1, (0, 1), (1.5, -1), 2),)
-    tree = replace(tree, equations=Equations((Equation(2, *terms, floor=0),)))
+    tree = replace(tree, leaf_model=LinearLeaves(tree.value, (Equation(2, *terms, floor=0),)))
     assert equation_text(tree, 0) == (
         'max(0, 2 - 0.5 * (clip(x, 0, 3) + 2) + 1e-08 * x + "g h"{a: 1.5, "missing": -1,'
         " missing: 2})"
@@ -159,7 +161,9 @@ def test_the_wording_of_an_equation():
     ],
 )
 def test_unsound_equations_are_faults(equation):
-    assert Equations((equation,)).faults(nodes=1, predictors=2)
+    tree = plainleaf.fit({"a": [1, 2], "b": [2, 1], "y": [0, 1]}, "y", max_depth=0).tree
+    assert first_fault(tree) is None
+    assert first_fault(replace(tree, leaf_model=LinearLeaves(tree.value, (equation,))))
 
 
 def test_order_and_threads_do_not_matter():
@@ -202,7 +206,7 @@ def test_held_out_predictions_come_from_the_other_folds():
     assert fitted.held_out[folds == 0] == pytest.approx(others[folds == 0], abs=0.02)
 
     fitted = fit_tree(rows, Options(leaves="linear"))
-    pruning = fitted.tree.pruning
+    pruning = fitted.tree.provenance.pruning
     error = np.mean((fitted.held_out - rows.y) ** 2) / np.var(rows.y)
     assert error == pytest.approx(pruning.cv_error[pruning.chosen])
     assert error > pruning.rel_error[pruning.chosen]

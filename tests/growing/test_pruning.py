@@ -15,7 +15,7 @@ def test_sequence_is_the_lower_hull_of_all_subtrees(seed, whole):
     table = mixed_table(seed, 40)
     y = table["y"].round(0) if whole else table["y"]
     model = plainleaf.fit(table.drop("y"), y, max_depth=4, min_leaf=1)
-    stats = model.tree.stats
+    stats = model.tree.evidence.stats
     trees = [(len(s), stats.deviance[s].sum()) for s in oracle.subtrees(model.tree.splits)]
     sizes, costs = np.array(trees).T
     rows, hair = model.pruning_table().to_dicts(), 1e-8 * stats.deviance[0]

@@ -28,12 +28,12 @@ def fit_by(sorted_rows, *arguments, **options):
 def assert_brute_force(model, data, min_leaf, min_weight=0):
     tree, splits = model.tree, model.tree.splits
     leaf = find_leaves(splits, data.x)
-    others = dict(zip(tree.ties.node, tree.ties.others, strict=True))
+    others = dict(zip(tree.provenance.ties.node, tree.provenance.ties.others, strict=True))
     for node in range(len(splits)):
         rows = np.flatnonzero((node <= leaf) & (leaf < splits.end[node]))
         y, w = data.y[rows], data.weight_or_ones[rows]
-        assert tree.stats.n[node] == len(rows)
-        assert tree.stats.mean[node] == pytest.approx(np.average(y, weights=w), abs=1e-12)
+        assert tree.evidence.stats.n[node] == len(rows)
+        assert tree.evidence.stats.mean[node] == pytest.approx(np.average(y, weights=w), abs=1e-12)
         _, winners = oracle.best_splits(data, rows, min_leaf, tree.loss.power, min_weight)
         assert splits.is_leaf[node] == (not winners)
         if winners:

@@ -1,7 +1,9 @@
 """Saving and loading."""
 
 import json
+from dataclasses import is_dataclass
 from pathlib import Path
+from typing import get_args, get_type_hints
 
 import numpy as np
 import polars as pl
@@ -12,7 +14,9 @@ from samples import mixed_table, probe_rows
 
 import plainleaf
 from plainleaf import PlainleafError
+from plainleaf.model_file.schema import SavedTree
 from plainleaf.model_file.storage import model_json
+from plainleaf.tree.tree import Tree
 
 SAVED = Path(__file__).with_name("saved")
 KINDS = [{}, {"prune": "none"}, {"loss": "poisson", "exposure": "t"}, {"leaves": "linear"}]
@@ -45,7 +49,58 @@ def test_files_from_released_formats_open_whole(path):
     assert audit["support"].to_list() == expected["support"].to_list()
     for column in ("line", "lower", "upper"):
         np.testing.assert_allclose(audit[column].to_numpy(), expected[column].to_numpy())
-    assert json.loads(model_json(model.tree))["tree"] == json.loads(path.read_bytes())["tree"]
+    saved_again = set(named_values(json.loads(model_json(model.tree))["tree"]))
+    assert set(named_values(json.loads(path.read_bytes())["tree"])) <= saved_again
+
+
+def named_values(part, name=""):
+    """Each value in a JSON document under its field's name, wherever a migration moved it."""
+    if isinstance(part, dict):
+        for key, item in part.items():
+            yield from named_values(item, key)
+    elif isinstance(part, list) and part and isinstance(part[0], dict):
+        for item in part:
+            yield from named_values(item)
+    else:
+        yield name, json.dumps(part)
+
+
+@pytest.mark.parametrize("saved_again", [False, True], ids=["format 1", "current"])
+@pytest.mark.parametrize(
+    ("old", "new", "words"),
+    [
+        ('"equations":', '"equation":', "`equations?`"),
+        ('"roles":{', '"roles":{"shift":"x",', "`shift`"),
+        ('"floor":', '"ceiling":1,"floor":', "`ceiling`"),
+        ('"written_by":', '"note":1,"written_by":', "`note`"),
+        (',"was_empty":false', "", "`was_empty`"),
+    ],
+)
+def test_an_unknown_or_absent_field_is_refused_by_name(tmp_path, saved_again, old, new, words):
+    path = SAVED / "v1_linear.json"
+    text = model_json(plainleaf.load(path).tree) if saved_again else path.read_text()
+    (tmp_path / "model.json").write_text(text.replace(old, new))
+    with pytest.raises(PlainleafError, match=words):
+        plainleaf.load(tmp_path / "model.json")
+
+
+def test_an_option_that_plays_no_part_in_prediction_does_not_stop_a_file(tmp_path):
+    path, row = SAVED / "v1_linear.json", {"weight": [3000], "year": [1975], "origin": ["USA"]}
+    (tmp_path / "model.json").write_text(path.read_text().replace('"guarded"', '"new"'))
+    assert plainleaf.load(tmp_path / "model.json").predict(row) == plainleaf.load(path).predict(row)
+
+
+def field_names(kind):
+    """The names in a record or a part of the schema, with those of the parts inside it."""
+    if is_dataclass(kind) or hasattr(kind, "__struct_fields__"):
+        return {name: field_names(own) for name, own in get_type_hints(kind).items()}
+    return next(filter(None, map(field_names, get_args(kind))), None)
+
+
+@pytest.mark.parametrize("part", ["predictors", "splits", "roles", "evidence", "provenance"])
+def test_the_schema_leaves_nothing_unsaved(part):
+    in_memory, saved = (get_type_hints(kind)[part] for kind in (Tree, SavedTree))
+    assert field_names(in_memory) == field_names(saved)
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
@@ -78,7 +133,7 @@ def test_a_chain_of_5000_levels_fits_prints_saves_and_loads(tmp_path):
         (lambda text: "", "damaged"),
         (lambda text: "[" * 100_000, "damaged"),
         (lambda text: '{"trees": 3}', "not a plainleaf model"),
-        (lambda text: text.replace('"version":1', '"version":99'), "99, which is newer"),
+        (lambda text: text.replace('"version":2', '"version":99'), "99, which is newer"),
         (lambda text: text.replace('"predictor":[0,-1,-1]', '"predictor":[0,0,0]'), "one tree"),
         (lambda text: text.replace('"predictor":[0,-1,-1]', '"predictor":[4,-1,-1]'), "predictor"),
         (lambda text: text.replace('"cut":[1.5', '"cut":["wide"'), "splits.cut"),

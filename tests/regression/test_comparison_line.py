@@ -146,7 +146,9 @@ def test_extreme_magnitudes_change_nothing(x_scale, offset, y_scale, loss):
     )
     assert "nan" not in moved.line()
     # Beside an offset of 1e15, a mean can be held only to an eighth.
-    assert moved.tree.joint.limit == pytest.approx(plain.tree.joint.limit, 0.05 if offset else 1e-9)
+    assert moved.tree.evidence.joint.limit == pytest.approx(
+        plain.tree.evidence.joint.limit, 0.05 if offset else 1e-9
+    )
 
 
 def test_nearly_collinear_columns_and_lopsided_weights_stay_accurate():

@@ -114,7 +114,7 @@ def test_unusual_combinations_also_with_missing_values(opened):
 
 def test_linear_leaves(opened):
     model = plainleaf.fit(mixed_table(2, 400), "y", leaves="linear", max_depth=2)
-    assert model.tree.equations.used
+    assert model.tree.leaf_model.used
     rows = pl.concat([probe_rows(model), mixed_table(5).drop("y")], how="vertical_relaxed")
     assert_agrees(opened(model), model, rows)
 

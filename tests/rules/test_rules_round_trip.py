@@ -38,7 +38,7 @@ def test_any_fitted_tree(seed):
 def test_linear_leaves(seed):
     table = mixed_table(seed, rows=150, odd=seed % 2)
     model = plainleaf.fit(table, "y", leaves="linear", max_depth=1)
-    assert any(equation.terms for equation in model.tree.equations.by_node)
+    assert any(equation.terms for equation in model.tree.leaf_model.equations)
     check_round_trip(
         model, pl.concat([probe_rows(model, seed), table.drop("y")], how="vertical_relaxed")
     )

@@ -40,7 +40,7 @@ def test_the_target_is_guessed_only_where_there_is_one_reading():
     data = {"x": [1, 2], "price": [3, 4]}
     with pytest.warns(PlainleafWarning, match="'price' is taken"):
         assert from_rules("x <= 1\nx > 1", data).predict(data).tolist() == [3, 4]
-    with pytest.raises(PlainleafError, match=r"--target.*'price', 'cost'"):
+    with pytest.raises(PlainleafError, match=r"--target.*'price' and 'cost'"):
         from_rules("x <= 1\nx > 1", data | {"cost": [5, 6]})
     model = from_rules("x <= 1\nx > 1\ntarget: cost", data | {"cost": [5, 6]})
     assert model.predict({"x": [2]}).tolist() == [6]

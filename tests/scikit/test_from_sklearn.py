@@ -51,7 +51,7 @@ def test_predictions_equal_scikit_learns(tmp_path_factory, seed, estimator, miss
     model = plainleaf.load(path)
     rows = pd.concat([x, probe_rows(model, seed).to_pandas()])
     assert np.array_equal(model.predict(rows), estimator.predict(rows))
-    assert not model.tree.notices
+    assert not model.tree.provenance.notices
 
 
 def test_rules_read_back_with_missing_values_going_the_same_way():
@@ -73,7 +73,7 @@ def test_statistics_are_those_of_the_training_rows(with_data):
     assert model.leaves()["n"].to_list() == np.bincount(model.apply(x))[1:].tolist()
     importance = model.importance().sort("predictor")["importance"].to_numpy()
     assert importance == pytest.approx(estimator.feature_importances_)
-    assert not model.tree.notices
+    assert not model.tree.provenance.notices
 
     counts = DecisionTreeRegressor(criterion="poisson", max_depth=3).fit(x, y)
     model = from_sklearn(counts, x, y) if with_data else from_sklearn(counts)

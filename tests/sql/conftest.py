@@ -1,5 +1,3 @@
-from dataclasses import replace
-
 import engines
 import numpy as np
 import pytest
@@ -34,7 +32,7 @@ def agrees(engine):
         assert list(leaf) == model.apply(rows).tolist()
         assert np.array_equal(prediction, model.predict(rows, **options))
         assert {type(value) for value in prediction} == {float}
-        verdicts = Model(replace(model.tree, joint=None)).audit(rows, **options)["support"]
+        verdicts = Model(model.tree.with_evidence(joint=None)).audit(rows, **options)["support"]
         assert list(support) == verdicts.to_list()
         return set(support)
 

@@ -29,7 +29,7 @@ def test_grower_predict_trace_regions_and_sql_agree(agrees, seed, odd, options):
     model = plainleaf.fit(table, "y", **options)
     tree = model.tree
 
-    grown = fit_tree(training_set(table, "y"), tree.options)
+    grown = fit_tree(training_set(table, "y"), tree.provenance.options)
     assert np.array_equal(tree.splits.leaf_number[grown.leaf_of_row], model.apply(table))
 
     # Training's own values, shuffled into new combinations, raise no alarm to hide the last tiers.

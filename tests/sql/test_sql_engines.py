@@ -12,6 +12,9 @@ from samples import mixed_table, probe_rows
 
 import plainleaf
 from plainleaf.sql.dialects import DIALECTS
+from plainleaf.tree.kept_evidence import Evidence
+from plainleaf.tree.leaf_models import ConstantLeaves
+from plainleaf.tree.provenance import Provenance
 from plainleaf.tree.splits import Split, Splits
 from plainleaf.tree.tree import Tree
 
@@ -198,7 +201,7 @@ def test_linear_leaves(agrees, seed):
     at = (hours * 3.6e9).cast(pl.Int64).cast(pl.Datetime("us"))
     table = table.with_columns(at=at, y=(pl.col("y") + hours / 2e3).clip(0))
     model = plainleaf.fit(table, "y", leaves="linear", max_depth=2)
-    assert len(model.tree.equations.used) > 3
+    assert len(model.tree.leaf_model.used) > 3
     far = table.with_columns(pl.nth(0) * 50, pl.nth(1) * -20)
     agrees(model, pl.concat([table, far]))
     agrees(model, probe_rows(model))
@@ -224,7 +227,7 @@ def test_typed_trees_with_what_ranges_they_have(agrees, rules):
 def test_a_term_too_small_for_a_double_adds_nothing(agrees):
     x = np.linspace(-1, 1, 41)
     model = plainleaf.fit({"x": x}, 5 + x / 100, leaves="linear", max_depth=0)
-    assert model.tree.equations[0].slopes[0].centre == 0
+    assert model.tree.leaf_model.equation(0).slopes[0].centre == 0
     agrees(model, pl.DataFrame({"x": [5e-324, -1e-322, 3e-322, 0.0, 0.5]}))
 
 
@@ -234,7 +237,15 @@ def test_without_full_ranges_the_first_fallback_on_the_path_decides(agrees):
     splits = Splits.from_preorder(
         [Split(0, 0.5), Split(1, levels={0: True, 1: False}), *[None] * 3]
     )
-    model = plainleaf.Model(Tree(fitted.predictors, splits, np.arange(5.0), "typed", ranges=ranges))
+    model = plainleaf.Model(
+        Tree(
+            fitted.predictors,
+            splits,
+            ConstantLeaves(np.arange(5.0)),
+            evidence=Evidence(ranges=ranges),
+            provenance=Provenance("typed"),
+        )
+    )
     assert agrees(model, pl.DataFrame({"x": [None, 0], "g": "c"})) == {"unknown", "outside_leaf"}
 
 

@@ -12,7 +12,6 @@ from plainleaf.data.tables import Table
 from plainleaf.data.text.decoding import read_text
 from plainleaf.errors import PlainleafError
 from plainleaf.model import Model
-from plainleaf.wording.document import Printout
 
 Command = Callable[..., Any]
 Decorator = Callable[[Command], Command]
@@ -109,5 +108,5 @@ def refuse_overwrite(outputs: Iterable[str | None], *inputs: str | None) -> None
         taken.append(output)
 
 
-def emit(answer: Printout[Any], as_json: bool = False, markdown: bool = False) -> None:
+def emit(answer: Any, as_json: bool = False, markdown: bool = False) -> None:
     click.echo(answer.to_json() if as_json else answer.to_markdown() if markdown else str(answer))

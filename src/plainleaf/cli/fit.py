@@ -1,6 +1,5 @@
 """plainleaf fit"""
 
-from dataclasses import replace
 from typing import Any
 
 import click
@@ -103,5 +102,5 @@ def fit(
         model.report(report, table)
         click.echo(f"Wrote the report to {report}.", err=True)
     # The notices have gone to standard error already.
-    tree = replace(model.tree, notices=())
+    tree = model.tree.with_provenance(notices=())
     click.echo(json_text(model_data(model)) if as_json else as_text(model_blocks(tree)))

@@ -29,7 +29,7 @@ Part = tuple[dict[str, Any], list[Block]]  # for programs, and for people
 
 def _tree_part(tree: Tree, table: Table | None, can_test: bool) -> Part:
     heading = Heading("What the tree says")
-    if tree.equations and can_test:  # the test is still worth having
+    if tree.leaf_model.is_linear and can_test:  # the test is still worth having
         return {"tree": None}, [heading, *interaction_blocks(tree, table)]
     reading = read_tree(tree, table)
     return {"tree": pair_records(tree, reading)}, [heading, *reading_blocks(tree, reading)]
@@ -96,7 +96,10 @@ def interactions(
             raise PlainleafError(f"--target needs data: plainleaf interactions {first} DATA.")
         source = read(first)
         rows = training_set(source, target, **common.column_arguments(source, given))
-        parts = [({"tree": None}, []), _data_part(rows, Options(**given, seed=seed), target)]
+        parts = [
+            ({"tree": None}, []),
+            _data_part(rows, Options(**given, seed=seed).checked(), target),
+        ]
     elif not data and first.lower().endswith((".csv", ".tsv", ".xlsx", ".parquet", ".gz")):
         raise PlainleafError(f"To test {first} for interactions, give --target NAME.")
     else:
@@ -110,8 +113,10 @@ def _model_parts(path: str, table: Table | None, target: str | None, seed: int) 
     tree = common.open_model(path, table if target else None, target).tree
     rows, name, loss = None, target or tree.roles.target, tree.loss
     if table is not None and (target or table.find(name)):
-        if not target and tree.origin == "typed":  # rules may leave their values to the data
+        if (
+            not target and tree.provenance.origin == "typed"
+        ):  # rules may leave their values to the data
             tree = common.open_model(path, table, name).tree
         rows = labelled_rows(tree, table, name)
-    options = Options(loss.name, loss.stated_power, seed=seed)
+    options = Options(loss.name, loss.stated_power, seed=seed).checked()
     return [_tree_part(tree, table, rows is not None), _data_part(rows, options, name)]

@@ -1,6 +1,6 @@
 """What a tree keeps about its training rows, so that later checks need only the saved file."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -64,15 +64,15 @@ def with_evidence(
         with np.errstate(all="ignore"):
             intervals = measure_intervals(tree, data, leaf_of_row, held_out)
     line = found.line
-    return replace(
-        tree,
+    if isinstance(line, NoLine):
+        tree = tree.with_provenance(remarks=(*tree.provenance.remarks, line.value))
+    return tree.with_evidence(
         ranges=found.ranges,
         leaf_ranges=measure_leaf_ranges(tree.splits, data, leaf_of_row, threads),
         leaf_rss=_leaf_rss(tree, data, leaf_of_row),
         line=line if isinstance(line, Line) else None,
         joint=found.joint,
         intervals=intervals,
-        remarks=tree.remarks if isinstance(line, Line) else (*tree.remarks, line.value),
     )
 
 
@@ -90,7 +90,7 @@ def survey(data: Dataset, loss: Loss, splits: Splits | None, threads: int | None
 
 
 def _leaf_rss(tree: Tree, data: Dataset, leaf_of_row: Indices) -> Floats | None:
-    if tree.loss.is_squared and not tree.equations:
+    if tree.loss.is_squared and not tree.leaf_model.is_linear:
         return None
     squares = np.square(data.y - tree.values_at(data.x, leaf_of_row)) * data.weight_or_ones
     if data.exposure is not None:

@@ -59,10 +59,10 @@ def interval_bounds(
     tree: Tree, leaf_of_row: Indices, prediction: Floats, exposure: Floats | None
 ) -> tuple[Floats, Floats]:
     """Bounds for totals, or without `exposure` for one unit of it. NaN where nothing backs them."""
-    kept = tree.intervals
+    kept = tree.evidence.intervals
     if kept is None:
         return np.full(len(prediction), np.nan), np.full(len(prediction), np.nan)
-    if exposure is None and not tree.equations and len(leaf_of_row) > len(tree.splits):
+    if exposure is None and not tree.leaf_model.is_linear and len(leaf_of_row) > len(tree.splits):
         lower, upper = interval_bounds(
             tree, np.arange(len(tree.value), dtype=np.int32), tree.value, None
         )

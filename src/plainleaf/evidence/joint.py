@@ -7,6 +7,7 @@ import numpy as np
 
 from plainleaf.arrays import Floats, Indices, Ints
 from plainleaf.data.dataset import Dataset
+from plainleaf.data.predictors import in_name_order
 from plainleaf.regression.design import Moments, Scaling
 from plainleaf.regression.products import WIDE, block_rows, transformed
 from plainleaf.regression.solver import correlations_of, whitener
@@ -42,7 +43,7 @@ def joint_columns(splits: Splits | None, data: Dataset, ranges: Ranges) -> list[
         numeric = set(columns)
         tested = splits.predictor[np.argsort(splits.depth, kind="stable")].tolist()
         columns = [j for j in dict.fromkeys(tested) if j in numeric][:most]
-    return sorted(columns, key=lambda j: data.predictors[j].name)
+    return in_name_order(data.predictors, columns)
 
 
 def measure_joint(moments: Moments, columns: list[int], sample: Floats) -> Joint | None:

@@ -5,6 +5,7 @@ import numpy as np
 from plainleaf.arrays import Array, Floats, Indices
 from plainleaf.compiled import kernel, kernel_matrix, runnable
 from plainleaf.data.dataset import Dataset
+from plainleaf.data.predictors import in_name_order
 from plainleaf.threads import parts, run_all, thread_count
 
 FEW_ROWS = 8000  # up to here, every row is used
@@ -19,7 +20,7 @@ def in_own_order(data: Dataset) -> Dataset:
     """Few rows are sorted, so that sums over them round alike however they were given."""
     if len(data) > FEW_ROWS:
         return data
-    by_name = sorted(range(len(data.predictors)), key=lambda j: data.predictors[j].name)
+    by_name = in_name_order(data.predictors)
     keys = _digests(data.x, 0, len(data), np.array(by_name, np.int32))
     for outcome in (data.y, data.weight):
         if outcome is not None:

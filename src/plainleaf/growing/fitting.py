@@ -16,9 +16,12 @@ from plainleaf.growing.leaf_values import node_values, prior_weight
 from plainleaf.growing.pruning import weakest_link_sequence
 from plainleaf.growing.requirements import check_fit, guard_notices, leak_notices
 from plainleaf.threads import thread_count
+from plainleaf.tree.kept_evidence import Evidence
+from plainleaf.tree.leaf_models import ConstantLeaves
 from plainleaf.tree.options import Options
+from plainleaf.tree.provenance import Provenance, Pruning
 from plainleaf.tree.statistics import about_values
-from plainleaf.tree.tree import Pruning, Tree
+from plainleaf.tree.tree import Tree
 
 Progress = Callable[[int, int], None]  # trees grown so far, and in all
 
@@ -59,7 +62,7 @@ def fit_tree(
     if not isinstance(prune, str):
         prune = min(prune / y_scale / w_scale / y_scale, 1e300)
     fitted = _fit(scaled, replace(options, prune=prune), fold_of_row, threads, progress)
-    tree = replace(_rescaled(fitted.tree, y_scale, w_scale, unit), options=options)
+    tree = _rescaled(fitted.tree, y_scale, w_scale, unit).with_provenance(options=options)
     held_out = None if fitted.held_out is None else fitted.held_out * y_scale
     return Fitted(tree, fitted.leaf_of_row, held_out)
 
@@ -70,16 +73,15 @@ def _scale_of(values: Floats | None) -> float:
 
 
 def _rescaled(tree: Tree, y_scale: float, w_scale: float, unit: float) -> Tree:
-    assert tree.stats
-    stats, pruning = tree.stats, tree.pruning
+    assert tree.evidence.stats
+    stats = tree.evidence.stats
     with np.errstate(all="ignore"):  # an RSS beyond what a double holds is reported as infinite
         deviance, gain = (np.where(a == 0, 0, a * unit) for a in (stats.deviance, stats.gain))
         stats = replace(stats, weight=stats.weight * w_scale, mean=stats.mean * y_scale)
-    if pruning and pruning.min_rule_tree:
-        larger = _rescaled(pruning.min_rule_tree, y_scale, w_scale, unit)
-        pruning = replace(pruning, min_rule_tree=larger)
+    if tree.min_rule_tree:
+        tree = replace(tree, min_rule_tree=_rescaled(tree.min_rule_tree, y_scale, w_scale, unit))
     stats = replace(stats, deviance=deviance, gain=gain)
-    return replace(tree, value=tree.value * y_scale, stats=stats, pruning=pruning)
+    return tree.with_values(tree.value * y_scale).with_evidence(stats=stats)
 
 
 def _fit(
@@ -116,17 +118,19 @@ def _fit(
         return Tree(
             data.predictors,
             grown.splits,
-            value,
-            roles=data.roles,
-            loss=grown.loss,
-            prior_weight=prior_weight(grown, options),
-            stats=about_values(grown.stats, grown.splits, grown.loss, value),
-            ties=grown.ties,
-            pruning=pruning,
-            options=options,
-            rows_left_out=data.rows_left_out,
-            notices=notices,
-            remarks=(*grown.remarks, *guard_notices(data, options, grown.splits)),
+            ConstantLeaves(value),
+            data.roles,
+            grown.loss,
+            Evidence(about_values(grown.stats, grown.splits, grown.loss, value)),
+            Provenance(
+                prior_weight=prior_weight(grown, options),
+                ties=grown.ties,
+                pruning=pruning,
+                options=options,
+                rows_left_out=data.rows_left_out,
+                notices=notices,
+                remarks=(*grown.remarks, *guard_notices(data, options, grown.splits)),
+            ),
         )
 
     grown = grow()
@@ -134,8 +138,9 @@ def _fit(
     if rule == "none" and not options.monotone:
         return Fitted(tree, grown.leaf_of_row())
 
-    assert tree.stats
-    sequence = weakest_link_sequence(grown.splits, tree.stats)
+    assert tree.evidence.stats
+    larger = None
+    sequence = weakest_link_sequence(grown.splits, tree.evidence.stats)
     if validating and fold_of_row is not None:
         fold_threads = thread_count(data.x.size * 30, threads)
         validation = cross_validate(grow, data, options, sequence, fold_of_row, fold_threads)
@@ -151,11 +156,13 @@ def _fit(
         )
         if pruning.chosen == 0 < by_min:
             larger = finish(grown.pruned(sequence.splitting(by_min)))
-            pruning = replace(pruning, min_rule_tree=replace(larger, notices=(), remarks=()))
+            larger = larger.with_provenance(notices=(), remarks=())
         held_out = validation.held_out(pruning.chosen)
     elif isinstance(rule, str):  # only splits that a monotone rule has made useless are dropped
         pruning = sequence.summary(sequence.position_for(0), "none")
     else:
         pruning = sequence.summary(sequence.position_for(rule), "alpha")
     grown = grown.pruned(sequence.splitting(pruning.chosen))
-    return Fitted(finish(grown, pruning), grown.leaf_of_row(), held_out)
+    return Fitted(
+        replace(finish(grown, pruning), min_rule_tree=larger), grown.leaf_of_row(), held_out
+    )

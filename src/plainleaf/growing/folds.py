@@ -4,6 +4,7 @@ import numpy as np
 
 from plainleaf.arrays import Array, Ints
 from plainleaf.data.dataset import Dataset
+from plainleaf.data.predictors import in_name_order
 from plainleaf.growing.greedy.grower import MANY_LEVELS
 
 
@@ -12,7 +13,7 @@ def shuffled_ranks(data: Dataset, seed: int) -> Ints:
 
     It ignores the order of rows and columns, and the response's and weights' scale and offset.
     """
-    by_name = sorted(range(len(data.predictors)), key=lambda j: data.predictors[j].name)
+    by_name = in_name_order(data.predictors)
     # Columns with many levels only break ties, so adding an id column leaves the folds alone.
     many = [j for j in by_name if len(data.predictors[j].levels) > MANY_LEVELS]
     digest = _digest(data, [j for j in by_name if j not in set(many)])

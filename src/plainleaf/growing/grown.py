@@ -8,10 +8,10 @@ from plainleaf.arrays import Bools, Floats, Indices
 from plainleaf.compiled import kernel, runnable
 from plainleaf.data.dataset import Dataset
 from plainleaf.tree.losses import Loss
+from plainleaf.tree.provenance import Ties
 from plainleaf.tree.routing import find_leaves
 from plainleaf.tree.splits import Splits
 from plainleaf.tree.statistics import NodeStats, grouped_by_leaf, measure_grouped
-from plainleaf.tree.tree import Ties
 
 
 @dataclass(frozen=True, eq=False)

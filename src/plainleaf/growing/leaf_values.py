@@ -14,12 +14,12 @@ def prior_weight(grown: Grown, options: Options) -> float:
 
     `credibility` counts claims: at 1, a node gains the weight that yields one claim on average.
     """
-    default = 1.0 if options.loss in ("poisson", "tweedie") else 0.0
+    default = grown.loss.family.credibility
     credibility = default if options.credibility is None else options.credibility
     if not credibility:
         return 0.0
     weight, mean = grown.stats.weight[0], grown.stats.mean[0]
-    claims = weight * mean if options.loss == "poisson" else np.count_nonzero(grown.y)
+    claims = weight * mean if grown.loss.counts_events else np.count_nonzero(grown.y)
     return float(credibility * weight / claims) if claims else 0.0
 
 

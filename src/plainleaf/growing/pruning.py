@@ -7,9 +7,9 @@ import numpy as np
 from plainleaf.arrays import Bools, Floats, Indices, Ints
 from plainleaf.compiled import kernel, runnable
 from plainleaf.tree.losses import TIE_TOLERANCE
+from plainleaf.tree.provenance import Pruning
 from plainleaf.tree.splits import Splits
 from plainleaf.tree.statistics import NodeStats
-from plainleaf.tree.tree import Pruning
 
 _NONE = -1
 

@@ -56,18 +56,14 @@ def check_fit(data: Dataset, options: Options) -> None:
 
 def check_target(data: Dataset, loss: Loss) -> None:
     """Refuse responses that the loss cannot score."""
-    if loss.is_squared:
-        return
-    gamma = loss.name == "gamma"
-    bad = np.flatnonzero(data.y <= 0 if gamma else data.y < 0)
+    bad = np.flatnonzero(loss.refuses(data.y))
     if len(bad):
         row = bad[0]
         value = data.y[row] * (1 if data.exposure is None else data.exposure[row])
-        need = "above 0: keep only the rows with a claim" if gamma else "of 0 or more"
         raise PlainleafError(
             f"The target {data.roles.target!r} is {rounded(value, 6)} in row"
-            f' {data.row_number(row):,} ({len(bad):,} in all). loss="{loss.name}" needs values'
-            f" {need}."
+            f' {data.row_number(row):,} ({len(bad):,} in all). loss="{loss.name}" needs'
+            f" {loss.valid_targets}."
         )
 
 

@@ -60,10 +60,13 @@ def draw(subject: Subject, kind: str, **options: Any) -> canvas.Picture:
 def notebook_html(tree: Tree) -> str:
     """The model as it prints, with the drawn tree in place of the table of nodes."""
     above = [document.Paragraph(printed.headline(tree))]
-    above += [document.Paragraph(notice, alert=True) for notice in tree.notices]
+    above += [document.Paragraph(notice, alert=True) for notice in tree.provenance.notices]
     below = printed.size_blocks(tree)
-    if tree.equations and tree.n_leaves <= 64:
+    if tree.leaf_model.is_linear and tree.n_leaves <= 64:
         below = equation_blocks(tree) + below
-    below += [document.Paragraph(text) for text in (*printed.tie_sentences(tree), *tree.remarks)]
+    below += [
+        document.Paragraph(text)
+        for text in (*printed.tie_sentences(tree), *tree.provenance.remarks)
+    ]
     drawing = draw(Subject(tree), "tree")._repr_html_()
     return f"<div>{document.as_html(above)}{drawing}{document.as_html(below)}</div>"

@@ -15,7 +15,7 @@ from plainleaf.plots.lettering import shortened
 from plainleaf.plots.subject import Subject
 from plainleaf.summary import measures
 from plainleaf.summary.node_labels import response_name
-from plainleaf.tree.tree import Pruning
+from plainleaf.tree.provenance import Pruning
 
 _MOST_SIZES = 250
 _MOST_BARS = 25

@@ -96,9 +96,9 @@ def _note(tree: Tree, ends: list[int], spread: leaf_strip.Spread | None, case: s
     notes = [f"{counted(tree.n_leaves, 'leaf', 'leaves')}."]
     if folded := int((~tree.splits.is_leaf[ends]).sum()):
         notes.append(f"{counted(folded, 'branch is', 'branches are')} folded, with a dashed edge.")
-    if len(ends) > 1 and tree.stats and np.isfinite(tree.stats.n[0]):
+    if len(ends) > 1 and tree.evidence.stats and np.isfinite(tree.evidence.stats.n[0]):
         notes.append("Wider branches carry more rows.")
-    if tree.equations:
+    if tree.leaf_model.is_linear:
         notes.append("Each leaf predicts by an equation; the figure in it is its mean.")
     return " ".join([*notes, spread.note if spread else "", case])
 
@@ -183,7 +183,7 @@ class _Drawing:
         return axes
 
     def _branch(self, axes: Axes, into: LabelBox, shape: Path) -> None:
-        stats, share = self.tree.stats, 0.06
+        stats, share = self.tree.evidence.stats, 0.06
         if stats and (rows := stats.n[self.boxes[0].node]) > 0:
             share = stats.n[into.node] / rows
         on_path = into.node in self.path

@@ -87,10 +87,10 @@ def _limits(subject: Subject, j: int, limits: Any) -> Span:
 
 def _note(subject: Subject, j: int, through: list[Slice]) -> str:
     tree = subject.tree
-    form = "a leaf's equation" if tree.equations else "the tree's flat value"
+    form = "a leaf's equation" if tree.leaf_model.is_linear else "the tree's flat value"
     notes = [
         f"Past the edge of the data, {form} and the line's slope are both assumptions."
-        if tree.line
+        if tree.evidence.line
         else f"Past the edge of the data, {form} is an assumption."
     ]
     if np.isnan(slices.data_edges(tree, j)).all():
@@ -98,7 +98,7 @@ def _note(subject: Subject, j: int, through: list[Slice]) -> str:
     cells = {node for each in through for node in each.cells}
     if (shown := len(cells)) < tree.n_leaves and tree.splits.is_leaf[list(cells)].all():
         notes.append(f"These curves pass through {shown:,} of the {tree.n_leaves:,} leaves.")
-    if len(tree.predictors) > 1 and (tree.line or tree.equations):
+    if len(tree.predictors) > 1 and (tree.evidence.line or tree.leaf_model.is_linear):
         notes.append("Other predictors are held fixed along each curve.")
     if subject.data and not tree.loss.is_squared:
         return " ".join([*notes, "Dots are the means of bins of rows, ± one standard error."])
@@ -149,7 +149,7 @@ def _draw_curves(axes: Axes, tree: Tree, through: list[Slice], drawn: list[Curve
         if curve.line is not None:
             colour = VERMILION if len(drawn) == 1 else colour
             axes.plot(curve.x, curve.line, color=colour, lw=1.3, ls=_DASHED, zorder=3)
-    if tree.line:
+    if tree.evidence.line:
         key = Line2D([], [], color=VERMILION if len(drawn) == 1 else INK, lw=1.3, ls=_DASHED)
         name = "line" if tree.loss.is_squared else "line (a log-link GLM)"
         entries.append((key, name + ", for each colour" * (len(drawn) > 1)))

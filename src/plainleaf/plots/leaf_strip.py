@@ -70,7 +70,10 @@ class Spread:
 def spread_of(subject: Subject, ends: list[int]) -> Spread | None:
     """None where there is nothing to add to the leaves' own figures."""
     tree, data, leaf_of_row = subject.tree, subject.data, subject.leaf_of_row
-    if tree.stats is None or np.isnan(tree.value[ends] + tree.stats.n[ends]).any():
+    if (
+        tree.evidence.stats is None
+        or np.isnan(tree.value[ends] + tree.evidence.stats.n[ends]).any()
+    ):
         return None
     histograms = None
     mostly_zeros = tree.roles.exposure is not None or 1 <= tree.loss.power < 2

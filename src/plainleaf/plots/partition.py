@@ -124,7 +124,7 @@ def _note(tree: Tree, through: Slice, sides: list[_Side]) -> str:
         low, high = slices.data_edges(tree, side.j)
         if side.order is None and (low < side.span[0] or high > side.span[1]):
             notes.append(f"A long tail of {side.predictor.name}, without cuts, is not shown.")
-    if tree.equations:
+    if tree.leaf_model.is_linear:
         notes.append("Each leaf predicts by an equation; the figure in it is its mean.")
     if any(len(s.predictor.levels) > _MOST_LEVELS_NAMED for s in sides):
         notes.append("Not every level is named.")

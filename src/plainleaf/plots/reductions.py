@@ -24,8 +24,10 @@ def unfolded(
     The branches in `first` open first, then those whose subtrees explain the most.
     """
     splits = tree.splits
-    known = tree.stats is not None and np.isfinite(tree.stats.gain).all()
-    so_far = np.append(0, np.cumsum(tree.stats.gain if tree.stats and known else splits.is_leaf))
+    known = tree.evidence.stats is not None and np.isfinite(tree.evidence.stats.gain).all()
+    so_far = np.append(
+        0, np.cumsum(tree.evidence.stats.gain if tree.evidence.stats and known else splits.is_leaf)
+    )
     worth, right, depth = so_far[splits.end] - so_far[:-1], splits.right, splits.depth
     shown, waiting = [top], [(False, 0.0, top)]
     while waiting and len(shown) < 2 * most - 1:
@@ -40,7 +42,11 @@ def unfolded(
 def ranked_predictors(tree: Tree) -> list[int]:
     """Most important first; by their number of splits where the gains are not known."""
     branches, width = tree.splits.branches, len(tree.predictors)
-    gain = np.nan_to_num(tree.stats.gain[branches]) if tree.stats else np.zeros(len(branches))
+    gain = (
+        np.nan_to_num(tree.evidence.stats.gain[branches])
+        if tree.evidence.stats
+        else np.zeros(len(branches))
+    )
     tested = tree.splits.predictor[branches]
     gains, counts = np.bincount(tested, gain, width), np.bincount(tested, minlength=width)
     return sorted(range(width), key=lambda j: (-gains[j], -counts[j], tree.predictors[j].name))
@@ -48,10 +54,10 @@ def ranked_predictors(tree: Tree) -> list[int]:
 
 def standard_deviations(tree: Tree) -> Floats:
     """By node, how far the training responses lay from its value. NaN unless the loss is RSS."""
-    if tree.stats is None or not tree.loss.is_squared:
+    if tree.evidence.stats is None or not tree.loss.is_squared:
         return np.full(len(tree.splits), np.nan)
     with np.errstate(invalid="ignore", divide="ignore"):
-        return np.sqrt(tree.stats.deviance / tree.stats.weight)
+        return np.sqrt(tree.evidence.stats.deviance / tree.evidence.stats.weight)
 
 
 @dataclass(frozen=True, eq=False)
@@ -162,7 +168,10 @@ def leaf_means(tree: Tree, data: Dataset | None) -> LeafMeans:
 
 def training_errors(tree: Tree, data: Dataset | None) -> tuple[float, float]:
     """The tree's and the line's training deviance, over a single leaf's. NaN where unknown."""
-    line, root = tree.line, tree.stats.deviance[0] if tree.stats else math.nan
+    line, root = (
+        tree.evidence.line,
+        tree.evidence.stats.deviance[0] if tree.evidence.stats else math.nan,
+    )
     if not 0 < root < math.inf:
         return math.nan, math.nan
     own = math.nan

@@ -70,7 +70,9 @@ def branch_slices(
     tested = np.flatnonzero(splits.predictor == free)
     entered = np.bincount(tested, minlength=len(splits) + 1)
     under = np.cumsum(entered - np.bincount(splits.end[tested], minlength=len(splits) + 1)) > 0
-    weight = np.nan_to_num(tree.stats.weight) if tree.stats else np.ones(len(splits))
+    weight = (
+        np.nan_to_num(tree.evidence.stats.weight) if tree.evidence.stats else np.ones(len(splits))
+    )
     waiting = splits.leaves[np.argsort(-(weight * (1 + under[:-1]))[splits.leaves], kind="stable")]
     waiting = np.append(waiting[under[waiting]][:1], waiting)  # the first curve is to have a step
     slices: list[Slice] = []
@@ -99,7 +101,7 @@ def typical_row(tree: Tree, data: Dataset | None) -> Floats:
     row = np.zeros(len(tree.predictors))
     for j, predictor in enumerate(tree.predictors):
         if predictor.has_levels:
-            unseen = set(tree.ranges.unseen_levels[j] if tree.ranges else ())
+            unseen = set(tree.evidence.ranges.unseen_levels[j] if tree.evidence.ranges else ())
             seen = (code for code in range(len(predictor.levels)) if code not in unseen)
             row[j] = next(seen, NEW_LEVEL)
         else:
@@ -131,7 +133,7 @@ def _round_within(predictor: Predictor, value: float, low: float, high: float) -
 
 def _amid_leaf(tree: Tree, leaf: int, usual: Floats) -> Floats:
     row = usual.copy()
-    if own := tree.leaf_ranges:
+    if own := tree.evidence.leaf_ranges:
         for slot in range(own.start[leaf], own.start[leaf + 1]):
             j, low, high = own.predictor[slot], float(own.low[slot]), float(own.high[slot])
             if low <= high:
@@ -151,7 +153,11 @@ def _value_in(constraint: Constraint) -> float:
 
 def data_edges(tree: Tree, j: int) -> Span:
     """Where a predictor's training values end; NaN where that is not known."""
-    low, high = (tree.ranges.low[j], tree.ranges.high[j]) if tree.ranges else (math.nan, math.nan)
+    low, high = (
+        (tree.evidence.ranges.low[j], tree.evidence.ranges.high[j])
+        if tree.evidence.ranges
+        else (math.nan, math.nan)
+    )
     return (float(low) if np.isfinite(low) else math.nan), (
         float(high) if np.isfinite(high) else math.nan
     )
@@ -210,5 +216,5 @@ def curve_of(tree: Tree, through: Slice, free: int, span: Span) -> Curve:
     x = np.unique([*np.linspace(*span, _GRID_POINTS), *cuts, *np.nextafter(cuts, np.inf)])
     rows = np.tile(through.row, (len(x), 1))
     rows[:, free] = x
-    line = tree.line.predict(rows) if tree.line else None
+    line = tree.evidence.line.predict(rows) if tree.evidence.line else None
     return Curve(x, tree.values_at(rows, find_leaves(tree.splits, rows)), line, cuts)

@@ -7,7 +7,7 @@ import numpy as np
 
 from plainleaf.arrays import Floats
 from plainleaf.data.dataset import Dataset
-from plainleaf.data.predictors import Predictor
+from plainleaf.data.predictors import Predictor, in_name_order
 from plainleaf.regression.design import Moments, measure_moments, term_count
 from plainleaf.regression.solver import Solution, mean_response, solve
 from plainleaf.tree.line import Line
@@ -48,7 +48,7 @@ def regress(matrix: Floats, y: Floats, weight: Floats | None, loss: Loss) -> Lin
 def line_columns(data: Dataset, ranges: Ranges) -> list[int] | None:
     """The line's predictors, by name. Factors that would make it too large are left out."""
     predictors = data.predictors
-    columns = sorted(range(len(predictors)), key=lambda j: predictors[j].name)
+    columns = in_name_order(predictors)
     columns = [j for j in columns if len(predictors[j].levels) <= MOST_LEVELS]
     if sum(len(predictors[j].levels) + 2 for j in columns) <= MOST_TERMS:
         return columns

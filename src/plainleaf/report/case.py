@@ -51,15 +51,15 @@ def _script_json(value: Any) -> str:
 
 
 def _common(tree: Tree, start: Floats) -> dict[str, Any]:
-    line, exposure = tree.line, tree.roles.exposure
+    line, exposure = tree.evidence.line, tree.roles.exposure
     common: dict[str, Any] = {
         "predictors": [_predictor(tree, j, value) for j, value in enumerate(start.tolist())],
         "digits": min(value_digits(tree) + 2, 17),
-        "has_ranges": tree.ranges is not None,
-        "has_joint": tree.joint is not None,
+        "has_ranges": tree.evidence.ranges is not None,
+        "has_joint": tree.evidence.joint is not None,
     }
-    if tree.joint and len(tree.joint.predictor) <= _WIDEST_JOINT:
-        common["joint"] = tree.joint
+    if tree.evidence.joint and len(tree.evidence.joint.predictor) <= _WIDEST_JOINT:
+        common["joint"] = tree.evidence.joint
     if line:
         terms = list(zip(line.predictor, line.level, line.centre, line.effect, strict=True))
         common["line"] = {"base": line.base, "log_link": line.log_link, "terms": terms}
@@ -71,7 +71,7 @@ def _common(tree: Tree, start: Floats) -> dict[str, Any]:
 
 
 def _predictor(tree: Tree, j: int, start: float) -> dict[str, Any]:
-    predictor, ranges = tree.predictors[j], tree.ranges
+    predictor, ranges = tree.predictors[j], tree.evidence.ranges
     hints = [range_text(tree, j, brief=True), "" if j in tree.used else "unused"]
     own: dict[str, Any] = {
         "name": predictor.name,
@@ -111,7 +111,11 @@ def _nodes(tree: Tree, nodes: list[int]) -> list[Any]:
     def packed(node: int) -> Any:
         if splits.is_leaf[node]:
             # Without the leaf's own ranges: those of a small leaf would give its rows away.
-            return {"equation": tree.equations[node]} if tree.equations else float(tree.value[node])
+            return (
+                {"equation": tree.leaf_model.equation(node)}
+                if tree.leaf_model.is_linear
+                else float(tree.value[node])
+            )
         if node + 1 not in shown:
             return {"folded": int(splits.end[node] - node + 1) // 2}
         split = splits.at(node)

@@ -30,11 +30,11 @@ def _shape(tree: Tree) -> str:
         return _single_leaf(tree)
     ranked = [j for j in reductions.ranked_predictors(tree) if j in tree.splits.used]
     names = [tree.predictors[j].name for j in ranked]
-    what = "an equation for" if tree.equations else "one value of"
+    what = "an equation for" if tree.leaf_model.is_linear else "one value of"
     words = (
         f"The tree sorts cases into {tree.n_leaves:,} groups, its leaves, by {in_words(names, 6)}."
     )
-    blank = 0 if tree.equations else int(np.isnan(tree.value[tree.splits.leaves]).sum())
+    blank = 0 if tree.leaf_model.is_linear else int(np.isnan(tree.value[tree.splits.leaves]).sum())
     if blank:
         words += f" No value is stated for {blank:,} of them."
     else:
@@ -46,11 +46,15 @@ def _shape(tree: Tree) -> str:
 
 
 def _single_leaf(tree: Tree) -> str:
-    value = "follows one equation" if tree.equations else f"is {node_labels(tree, [0])[0].value}"
+    value = (
+        "follows one equation"
+        if tree.leaf_model.is_linear
+        else f"is {node_labels(tree, [0])[0].value}"
+    )
     words = f"The tree is a single leaf: {response_name(tree)} {value} for every case."
-    if tree.pruning and tree.pruning.cv_error is not None:
+    if tree.provenance.pruning and tree.provenance.pruning.cv_error is not None:
         words += " No split was clearly better on held-out rows."
-        if larger := tree.pruning.min_rule_tree:
+        if larger := tree.min_rule_tree:
             words += f" A less strict rule would keep {larger.n_leaves:,} leaves, shown below."
     return words
 
@@ -64,7 +68,7 @@ def _extremes(tree: Tree) -> Iterator[str]:
     leaves = leaves[~np.isnan(tree.value[leaves])]
     if len(np.unique(tree.value[leaves])) < 2:
         return
-    what = "mean" if tree.equations else "rate" if tree.roles.exposure else "prediction"
+    what = "mean" if tree.leaf_model.is_linear else "rate" if tree.roles.exposure else "prediction"
     for name, pick in (("highest", np.argmax), ("lowest", np.argmin)):
         node = int(leaves[pick(tree.value[leaves])])
         label, region = (
@@ -77,7 +81,7 @@ def _extremes(tree: Tree) -> Iterator[str]:
 
 
 def _fit(subject: Subject) -> str:
-    tree, pruning = subject.tree, subject.tree.pruning
+    tree, pruning = subject.tree, subject.tree.provenance.pruning
     own, line = reductions.training_errors(tree, subject.data)
     what = f"variation in {tree.roles.target}" if tree.loss.is_squared else "deviance"
     if math.isnan(own):
@@ -87,7 +91,7 @@ def _fit(subject: Subject) -> str:
     words += (
         "." if math.isnan(line) else f", and {form} on the same predictors for {_removed(line)}."
     )
-    if tree.n_leaves == 1 and not tree.equations:
+    if tree.n_leaves == 1 and not tree.leaf_model.is_linear:
         return words
     if pruning is None or pruning.cv_error is None:
         return f"{words} It was not cross-validated, so this says nothing about new data."
@@ -102,7 +106,7 @@ def _removed(relative_error: float) -> str:
 
 
 def _support(tree: Tree) -> str:
-    if tree.ranges is None:
+    if tree.evidence.ranges is None:
         return "The model carries no training ranges, so no prediction can be called supported."
     ranked = [j for j in reductions.ranked_predictors(tree) if has_scale(tree.predictors[j])]
     texts = {tree.predictors[j].name: range_text(tree, j, brief=True) for j in ranked}
@@ -110,7 +114,7 @@ def _support(tree: Tree) -> str:
     if not spans:
         return "A level that training never had gets a prediction, but one that nothing supports."
     rest = f", with {counted(len(spans) - 3, 'more range')} below" if len(spans) > 3 else ""
-    beyond = "follows its equations" if tree.equations else "stays flat"
+    beyond = "follows its equations" if tree.leaf_model.is_linear else "stays flat"
     return (
         f"The data covers {in_words(spans[:3])}{rest}. Beyond that the tree {beyond}, which is an"
         " assumption and not a finding."

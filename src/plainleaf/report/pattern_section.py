@@ -7,7 +7,7 @@ import numpy as np
 
 from plainleaf.checks.interactions.pairs_text import interaction_blocks
 from plainleaf.data.dataset import Dataset
-from plainleaf.data.predictors import Kind
+from plainleaf.data.predictors import Kind, in_name_order
 from plainleaf.data.tables import Table, as_table
 from plainleaf.evidence.sampling import sample_of
 from plainleaf.tree.tree import Tree
@@ -30,7 +30,7 @@ def pattern_blocks(tree: Tree, table: Table | None, data: Dataset | None) -> Ite
 
 
 def _sample(tree: Tree, data: Dataset) -> Table:
-    used = sorted(tree.used, key=lambda j: tree.predictors[j].name)
+    used = in_name_order(tree.predictors, tree.used)
     exposure = np.ones(len(data)) if data.exposure is None else data.exposure
     whole = np.column_stack([data.x[:, used], data.weight_or_ones / exposure, exposure])
     *x, weights, exposure = sample_of(whole, list(range(len(used)))).T

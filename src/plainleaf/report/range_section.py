@@ -21,13 +21,13 @@ from plainleaf.wording.document import Block, Grid, Heading, Paragraph
 def range_text(tree: Tree, j: int, brief: bool = False) -> str:
     """`1613 to 5140`, `3 levels`, or nothing if that is not known."""
     predictor = tree.predictors[j]
-    if tree.ranges is None:
+    if tree.evidence.ranges is None:
         return ""
-    if tree.ranges.low[j] > tree.ranges.high[j]:
+    if tree.evidence.ranges.low[j] > tree.evidence.ranges.high[j]:
         return "always missing"
     if predictor.has_levels:
-        seen = len(predictor.levels) - len(tree.ranges.unseen_levels[j])
-        return "" if np.isnan(tree.ranges.low[j]) else counted(seen, "level")
+        seen = len(predictor.levels) - len(tree.evidence.ranges.unseen_levels[j])
+        return "" if np.isnan(tree.evidence.ranges.low[j]) else counted(seen, "level")
     low, high = ("" if math.isnan(e) else predictor.text(e) for e in slices.data_edges(tree, j))
     if brief and low and high and predictor.kind is Kind.NUMERIC and len(low + high) > 20:
         edges = slices.data_edges(tree, j)
@@ -44,7 +44,7 @@ def range_grid(tree: Tree, order: list[int]) -> Grid:
         cuts = tree.splits.cut[tree.splits.predictor == j]
         cuts, predictor = cuts[np.isfinite(cuts)], tree.predictors[j]
         outermost = [predictor.text(end(cuts)) if len(cuts) else "" for end in (np.min, np.max)]
-        missing = tree.ranges.missing[j] if tree.ranges else math.nan
+        missing = tree.evidence.ranges.missing[j] if tree.evidence.ranges else math.nan
         absent = "" if math.isnan(missing) else f"{missing:,.0f}"
         use = "" if j in tree.used else "not used by the tree"
         rows.append([predictor.name, range_text(tree, j) or "not known", absent, *outermost, use])
@@ -77,8 +77,8 @@ def _where_blocks(tree: Tree, table: Table) -> list[Block]:
     verdicts = judge(tree, x, leaf_of_row)
     alarmed = np.flatnonzero(verdicts.is_alarm)
     culprit, tier = verdicts.culprit[alarmed], verdicts.tier[alarmed]
-    assert tree.ranges
-    is_above = (tier == 0) & (x[alarmed, culprit] > tree.ranges.high[culprit])
+    assert tree.evidence.ranges
+    is_above = (tier == 0) & (x[alarmed, culprit] > tree.evidence.ranges.high[culprit])
     keys, counts = np.unique((culprit * len(TIERS) + tier) * 2 + is_above, return_counts=True)
     rows = []
     for position in np.argsort(-counts, kind="stable"):

@@ -29,9 +29,14 @@ def reproduction_blocks(tree: Tree) -> list[Block]:
         Paragraph("The SHA-256 of the model's file, as this version saves it, is"),
         Formula(digest, ""),
     ]
-    if tree.origin != "fitted" or tree.options is None:
-        return [Paragraph(_ORIGINS.get(tree.origin, "The options are not known.")), *identity]
-    options = {option.name: getattr(tree.options, option.name) for option in fields(Options)}
+    if tree.provenance.origin != "fitted" or tree.provenance.options is None:
+        return [
+            Paragraph(_ORIGINS.get(tree.provenance.origin, "The options are not known.")),
+            *identity,
+        ]
+    options = {
+        option.name: getattr(tree.provenance.options, option.name) for option in fields(Options)
+    }
     own_folds = options.pop("own_folds")
     changed = {name: value for name, value in options.items() if value != getattr(Options, name)}
     arguments = {

@@ -94,13 +94,13 @@ def _figure(subject: Subject, kind: str, **options: Any) -> Part:
 
 def _cautions(subject: Subject, training: ReportData | None) -> Iterator[str]:
     tree, leaf_of_row = subject.tree, subject.leaf_of_row
-    yield from tree.notices
+    yield from tree.provenance.notices
     if training and leaf_of_row is None:
         yield "The data given lacks the target or the exposure, so the figures show no rows."
-    if leaf_of_row is not None and tree.stats:
+    if leaf_of_row is not None and tree.evidence.stats:
         leaves = tree.splits.leaves
         counts = np.bincount(leaf_of_row, minlength=len(tree.splits))[leaves]
-        if (np.abs(counts - tree.stats.n[leaves]) > 0).any():
+        if (np.abs(counts - tree.evidence.stats.n[leaves]) > 0).any():
             yield (
                 f"The {counted(len(leaf_of_row), 'row')} given as training data do not match the"
                 " model's counts by leaf. The figures show them beside the model's own statistics."
@@ -108,15 +108,17 @@ def _cautions(subject: Subject, training: ReportData | None) -> Iterator[str]:
 
 
 def _data(tree: Tree, training: ReportData | None) -> Iterator[Part]:
-    n, roles = tree.stats.n[0] if tree.stats else math.nan, tree.roles
+    n, roles = tree.evidence.stats.n[0] if tree.evidence.stats else math.nan, tree.roles
     words = "The model does not say how many rows lay behind it."
     if n > 0:
-        left_out = f"{tree.rows_left_out:,}" if tree.rows_left_out else "none"
+        left_out = f"{tree.provenance.rows_left_out:,}" if tree.provenance.rows_left_out else "none"
         words = f"Rows used: {n:,.0f}. Rows left out: {left_out}."
     named = {"Target": roles.target, "Weights": roles.weights, "Exposure": roles.exposure}
     yield Paragraph(" ".join([words, *(f"{role}: {x}." for role, x in named.items() if x)]))
     yield Paragraph("\n".join(column_types(tree.predictors)) or "There are no predictors.")
-    for notice in dict.fromkeys((*tree.notices, *(training.table.notices if training else ()))):
+    for notice in dict.fromkeys(
+        (*tree.provenance.notices, *(training.table.notices if training else ()))
+    ):
         yield Paragraph(notice)
     source = "Its figures show rows only in bins." if training else "It is from the model alone."
     yield Paragraph(f"This page lists no training rows. {source}")
@@ -125,7 +127,7 @@ def _data(tree: Tree, training: ReportData | None) -> Iterator[Part]:
 def _tree(subject: Subject) -> Iterator[Part]:
     tree = subject.tree
     yield _figure(subject, "tree", max_leaves=_DRAWN_LEAVES)
-    yield from map(Paragraph, tree.remarks)
+    yield from map(Paragraph, tree.provenance.remarks)
 
 
 def _branches(tree: Tree) -> Iterator[Part]:
@@ -164,7 +166,7 @@ def _leaves(tree: Tree) -> Iterator[Part]:
     }
     figures = printed.node_figures(tree)
     columns |= {name: [column[node] for node in nodes] for name, column in figures.items()}
-    if tree.equations and "RSS" in columns:
+    if tree.leaf_model.is_linear and "RSS" in columns:
         columns["RSS"] = [rounded(rss) for rss in measures.leaf_deviances(tree)[:MOST_ROWS]]
     yield Grid(list(columns), list(zip(*columns.values(), strict=True)), "rl" + "r" * len(figures))
     if tree.n_leaves > MOST_ROWS:
@@ -175,11 +177,11 @@ def _leaves(tree: Tree) -> Iterator[Part]:
     held = [str(k + 1) for k in np.flatnonzero(measures.is_held(tree)[nodes])]
     if held:
         yield Paragraph(f"Moved to keep the monotone rule: the value of leaf {', '.join(held)}.")
-    if tree.equations and tree.n_leaves <= _DRAWN_LEAVES:
+    if tree.leaf_model.is_linear and tree.n_leaves <= _DRAWN_LEAVES:
         for block in equation_blocks(tree):
             is_equation = isinstance(block, Paragraph) and block.text.startswith("leaf ")
             yield Formula(block.text, "") if isinstance(block, Paragraph) and is_equation else block
-    elif tree.equations:
+    elif tree.leaf_model.is_linear:
         labels = node_labels(tree, nodes)
         rows = [[labels[node].leaves, equation_text(tree, node)] for node in nodes]
         yield Grid(["", "equation, which predicts in place of the mean"], rows, "ll")
@@ -187,10 +189,10 @@ def _leaves(tree: Tree) -> Iterator[Part]:
 
 def _size(subject: Subject) -> Iterator[Part]:
     tree = subject.tree
-    if tree.origin != "fitted":
-        yield Paragraph(f"The tree was {tree.origin}, so its size was not chosen here.")
+    if tree.provenance.origin != "fitted":
+        yield Paragraph(f"The tree was {tree.provenance.origin}, so its size was not chosen here.")
     yield from printed.size_blocks(tree)
-    if tree.pruning and (larger := tree.pruning.min_rule_tree):
+    if larger := tree.min_rule_tree:
         yield _figure(Subject(larger), "tree", max_leaves=_DRAWN_LEAVES)
     if is_measured(tree) and len(measures.pruning_of(tree).leaves) > 1:
         yield _figure(subject, "cv")
@@ -228,10 +230,10 @@ def _line(subject: Subject) -> Iterator[Part]:
         yield Paragraph(str(error))
         return
     own, line = reductions.training_errors(tree, subject.data)
-    if tree.line and not math.isnan(own + line):
+    if tree.evidence.line and not math.isnan(own + line):
         rows = [
             ["tree", counted(tree.n_leaves, "leaf", "leaves"), rounded(own)],
-            ["line", counted(tree.line.rank, "coefficient"), rounded(line)],
+            ["line", counted(tree.evidence.line.rank, "coefficient"), rounded(line)],
         ]
         yield Grid(["", "size", f"training {tree.loss.total_name}, over one leaf's"], rows, "lrr")
         yield Paragraph("Training error flatters the more flexible model.")
@@ -257,7 +259,11 @@ def _back_test(subject: Subject) -> Iterator[Part]:
 
 def _support(subject: Subject) -> Iterator[Part]:
     tree, ranked = subject.tree, reductions.ranked_predictors(subject.tree)
-    flat = "" if tree.equations else " Past the outermost cut, the tree is flat in that predictor."
+    flat = (
+        ""
+        if tree.leaf_model.is_linear
+        else " Past the outermost cut, the tree is flat in that predictor."
+    )
     yield Paragraph(
         "A cut is where the tree steps; the edge of the data is where the evidence ends."
         f"{flat} Past the edge, any prediction is an assumption. A case inside every range may"
@@ -266,7 +272,7 @@ def _support(subject: Subject) -> Iterator[Part]:
     if ranked:
         yield range_section.range_grid(tree, ranked)
     scaled = [j for j in ranked if has_scale(tree.predictors[j])]
-    if not np.isnan(tree.value).all() or tree.equations:
+    if not np.isnan(tree.value).all() or tree.leaf_model.is_linear:
         for j in [j for j in scaled if j in tree.used][:_EXTRAPOLATED] or scaled[:1]:
             yield _figure(subject, "extrapolation", x=tree.predictors[j].name)
 

@@ -11,7 +11,7 @@ from plainleaf.errors import PlainleafError
 from plainleaf.rules.statements import Bound, Condition, Rule, RuleSet, Value
 from plainleaf.rules.tokens import END, Tokens, error_on
 from plainleaf.rules.value_grammar import read_value
-from plainleaf.tree.losses import POWERS, Loss
+from plainleaf.tree.losses import FAMILIES, Loss
 
 MAX_LINES = 2_000_000
 _DEEPEST_BRACKETS = 50
@@ -178,8 +178,8 @@ def _read_directive(tokens: Tokens, rule_set: RuleSet, stated: set[str]) -> None
 
 
 def _read_loss(tokens: Tokens) -> Loss:
-    if name := tokens.take_one(POWERS):
-        return Loss(name, POWERS[name])
+    if name := tokens.take_one([name for name, own in FAMILIES.items() if own.power is not None]):
+        return Loss.named(name)
     if not tokens.take("tweedie"):
         raise tokens.unexpected("squared, poisson, gamma or tweedie")
     power = tokens.number("a power between 1 and 2")

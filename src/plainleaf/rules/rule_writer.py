@@ -17,7 +17,7 @@ _FALLBACK_NOTE = "# [also ...] marks the leaves that take what their splits neve
 
 
 def rules_text(tree: Tree) -> str:
-    rules, responses = [], tree.responses or [()] * tree.n_leaves
+    rules, responses = [], tree.evidence.responses or [()] * tree.n_leaves
     regions, has_fallback = leaf_regions(tree.splits, tree.predictors), False
     for node, region, listed in zip(tree.splits.leaves.tolist(), regions, responses, strict=True):
         also = _fallback_text(region, tree.predictors)
@@ -39,7 +39,9 @@ def _value_text(tree: Tree, node: int, responses: tuple[float, ...]) -> str:
         return f" -> mean({', '.join(map(exact, responses))})"
     if math.isnan(tree.value[node]):
         return ""
-    return f" -> {equation_text(tree, node) if tree.equations else exact(tree.value[node])}"
+    return (
+        f" -> {equation_text(tree, node) if tree.leaf_model.is_linear else exact(tree.value[node])}"
+    )
 
 
 def _fallback_text(region: Region, predictors: tuple[Predictor, ...]) -> str:
@@ -55,7 +57,7 @@ def _fallback_text(region: Region, predictors: tuple[Predictor, ...]) -> str:
 
 def _range_text(tree: Tree, j: int) -> str | None:
     """A condition that every training row met."""
-    ranges, predictor = tree.ranges, tree.predictors[j]
+    ranges, predictor = tree.evidence.ranges, tree.predictors[j]
     if ranges is None:
         return None
     name, low, high = written_name(predictor.name), ranges.low[j], ranges.high[j]
@@ -79,7 +81,9 @@ def _range_text(tree: Tree, j: int) -> str | None:
 def _column_lines(tree: Tree, training: dict[int, str]) -> Iterator[str]:
     """Whatever the other lines leave unsaid about the predictors."""
     names = [predictor.name for predictor in tree.predictors]
-    tested = [] if tree.equations else tree.splits.predictor[tree.splits.branches].tolist()
+    tested = (
+        [] if tree.leaf_model.is_linear else tree.splits.predictor[tree.splits.branches].tolist()
+    )
     if (
         usual_order(names[j] for j in (training if len(training) == len(names) else tested))
         != names
@@ -94,7 +98,7 @@ def _column_lines(tree: Tree, training: dict[int, str]) -> Iterator[str]:
 
 def _kind_shows(tree: Tree, j: int) -> bool:
     """Whether the predictor's `training:` line tells its kind and all of its levels."""
-    predictor, ranges = tree.predictors[j], tree.ranges
+    predictor, ranges = tree.predictors[j], tree.evidence.ranges
     if predictor.kind is Kind.NUMERIC:
         return True
     if ranges is None or not ranges.low[j] <= ranges.high[j] or ranges.unseen_levels[j]:

@@ -21,7 +21,8 @@ from plainleaf.rules.rule_columns import RuleColumn
 from plainleaf.rules.stated_terms import stated_equation, stated_ranges
 from plainleaf.rules.statements import Rule
 from plainleaf.rules.tokens import error_on
-from plainleaf.tree.equations import Equation, Equations
+from plainleaf.tree.equations import Equation
+from plainleaf.tree.leaf_models import ConstantLeaves, LinearLeaves
 from plainleaf.tree.losses import Loss
 from plainleaf.tree.routing import find_leaves
 from plainleaf.tree.splits import Splits, starts
@@ -49,15 +50,18 @@ def typed_tree(text: Any, data: Any = None, target: Any = None, weights: Any = N
     if rows is None:
         roles = Roles(**rule_set.roles | ({"target": target} if isinstance(target, str) else {}))
         splits = to_heavier(built, listed.weight) if listed else built.splits
-        tree = Tree(predictors, splits, stated, "typed", roles, rule_set.loss, ranges=ranges)
+        tree = Tree(predictors, splits, ConstantLeaves(stated), roles, rule_set.loss)
+        tree = tree.with_provenance(origin="typed").with_evidence(ranges=ranges)
         if listed:
             tree = _with_responses(tree, listed, rules)
         return _with_equations(tree, rules, columns, position)
 
-    tree = Tree(predictors, built.splits, stated, "typed", rows.roles, rule_set.loss)
+    tree = Tree(predictors, built.splits, ConstantLeaves(stated), rows.roles, rule_set.loss)
     tree, leaf_of_row = _measured(tree, built, rows)
     notices = (*rows.notices, *uncovered_notices(built.splits, named, rows))
-    tree = replace(tree, notices=(*notices, *_unreached_notices(tree, rules)))
+    tree = tree.with_provenance(
+        origin="typed", notices=(*notices, *_unreached_notices(tree, rules))
+    )
     return with_evidence(_with_equations(tree, rules, columns, position), rows, leaf_of_row)
 
 
@@ -78,11 +82,11 @@ def _as_text(given: Any) -> str:
 
 def _listed_stats(splits: Splits, rules: list[Rule], loss: Loss) -> NodeStats | None:
     """The statistics of listed responses: unknown for a node with any leaf that lists none."""
-    for rule in rules if not loss.is_squared else ():
+    for rule in () if loss.is_squared else rules:
         least = min(rule.value.responses or [rule.value.constant])
         if rule.value.terms:
             raise error_on(rule.line, f"an equation needs squared error, not {loss.name}.")
-        if least < 0 or (least == 0 and loss.name == "gamma"):
+        if loss.refuses(np.array([least]))[0]:
             raise error_on(rule.line, f"{least:g} is not a possible value under {loss.name} loss.")
     counts = np.zeros(len(splits), np.int32)
     counts[splits.leaves] = [len(rule.value.responses) for rule in rules]
@@ -106,7 +110,9 @@ def _with_responses(tree: Tree, stats: NodeStats, rules: list[Rule]) -> Tree:
             np.square(np.subtract(y, v)) for y, v in zip(responses, value[leaves], strict=True)
         )
         leaf_rss = np.array([own.sum() if len(own) else np.nan for own in squares])
-    return replace(tree, value=value, stats=stats, leaf_rss=leaf_rss, responses=responses)
+    return tree.with_values(value).with_evidence(
+        stats=stats, leaf_rss=leaf_rss, responses=responses
+    )
 
 
 def _or_means(stated: Floats, stats: NodeStats) -> Floats:
@@ -123,8 +129,8 @@ def _measured(tree: Tree, built: Built, rows: Dataset) -> tuple[Tree, Indices]:
         if box.rule.value.terms and stats.n[node]:
             value[node] = stats.mean[node]
     stats = about_values(stats, splits, tree.loss, value)
-    measured = replace(tree, splits=splits, value=value, stats=stats)
-    return replace(measured, rows_left_out=rows.rows_left_out), leaf_of_row
+    measured = replace(tree, splits=splits).with_values(value).with_evidence(stats=stats)
+    return measured.with_provenance(rows_left_out=rows.rows_left_out), leaf_of_row
 
 
 def _with_equations(
@@ -138,13 +144,13 @@ def _with_equations(
         else Equation(float(tree.value[node]))
         for node, rule in zip(tree.splits.leaves.tolist(), rules, strict=True)
     }
-    return replace(tree, equations=Equations.at_leaves(len(tree.splits), by_node))
+    return replace(tree, leaf_model=LinearLeaves.at_leaves(tree.value, by_node))
 
 
 def _unreached_notices(tree: Tree, rules: list[Rule]) -> list[str]:
-    assert tree.stats
+    assert tree.evidence.stats
     leaves = tree.splits.leaves
-    empty = np.flatnonzero(tree.stats.n[leaves] == 0).tolist()
+    empty = np.flatnonzero(tree.evidence.stats.n[leaves] == 0).tolist()
     if not empty:
         return []
     listed = ", ".join(f"leaf {k + 1} (line {rules[k].line})" for k in empty[:_LEAVES_NAMED])

@@ -8,7 +8,10 @@ import numpy as np
 from plainleaf.arrays import Bools, Floats, Ints
 from plainleaf.data.predictors import Kind, Predictor
 from plainleaf.errors import PlainleafError
+from plainleaf.tree.kept_evidence import Evidence
+from plainleaf.tree.leaf_models import ConstantLeaves
 from plainleaf.tree.losses import Loss
+from plainleaf.tree.provenance import Provenance
 from plainleaf.tree.splits import LEAF, Splits
 from plainleaf.tree.statistics import NodeStats
 from plainleaf.tree.tree import Tree
@@ -47,15 +50,14 @@ def converted_tree(estimator: Any, predictors: Sequence[Predictor]) -> Tree:
     if not np.isfinite(value).all() or not (splits.cut[splits.branches] > -np.inf).all():
         raise PlainleafError("This scikit-learn tree has a node without a value or without a cut.")
     is_poisson = estimator.criterion == "poisson"
+    leaf_rss = np.full(len(splits.leaves), np.nan) if is_poisson else None
     return Tree(
         tuple(predictors),
         splits,
-        value,
-        origin="imported",
-        loss=Loss("poisson", 1.0) if is_poisson else Loss(),
-        stats=_stats(estimator, order, splits),
-        leaf_rss=np.full(len(splits.leaves), np.nan) if is_poisson else None,
-        remarks=_remarks(estimator),
+        ConstantLeaves(value),
+        loss=Loss.named("poisson" if is_poisson else "squared"),
+        evidence=Evidence(_stats(estimator, order, splits), leaf_rss),
+        provenance=Provenance("imported", remarks=_remarks(estimator)),
     )
 
 

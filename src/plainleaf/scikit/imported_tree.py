@@ -63,19 +63,22 @@ def _predictor(table: Table, name: str) -> Predictor:
 
 
 def _measured(tree: Tree, rows: Dataset, has_target: bool) -> Tree:
-    assert tree.stats is not None
+    assert tree.evidence.stats is not None
     check_target(rows, tree.loss)
     leaf_of_row = find_leaves(tree.splits, rows.x)
     found = measure(tree.splits, tree.loss, rows, leaf_of_row)
-    notices = (*rows.notices, *_differences(tree.stats, found, has_target))
-    tree = replace(tree, roles=rows.roles, rows_left_out=rows.rows_left_out, notices=notices)
+    notices = (*rows.notices, *_differences(tree.evidence.stats, found, has_target))
+    tree = replace(tree, roles=rows.roles)
+    tree = tree.with_provenance(rows_left_out=rows.rows_left_out, notices=notices)
     tree = _with_missing_seen(tree, rows, leaf_of_row)
     if not has_target:
-        known = with_evidence(tree, rows, leaf_of_row)
-        return replace(tree, ranges=known.ranges, leaf_ranges=known.leaf_ranges, joint=known.joint)
+        known = with_evidence(tree, rows, leaf_of_row).evidence
+        return tree.with_evidence(
+            ranges=known.ranges, leaf_ranges=known.leaf_ranges, joint=known.joint
+        )
     # Means that differ from the values only by rounding would print as a second, equal column.
     found = replace(found, mean=np.where(_close(found.mean, tree.value), tree.value, found.mean))
-    tree = replace(tree, stats=about_values(found, tree.splits, tree.loss, tree.value))
+    tree = tree.with_evidence(stats=about_values(found, tree.splits, tree.loss, tree.value))
     return with_evidence(tree, rows, leaf_of_row)
 
 

@@ -97,7 +97,7 @@ def _header(tree: Tree, dialect: Dialect, gives_totals: bool) -> Iterator[str]:
     leaves = counted(tree.n_leaves, "leaf", "leaves")
     yield f"A plainleaf tree of {leaves}, for {dialect.title}."
     yield "It returns the columns of the table, then the prediction, the leaf and the support."
-    if tree.ranges is None:
+    if tree.evidence.ranges is None:
         yield "The model carries no training ranges, so support is unknown."
     else:
         yield "Alarms: beyond_range, new_category, new_missing. outside_leaf is only a note."

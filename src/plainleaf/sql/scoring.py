@@ -51,8 +51,8 @@ def _present(column: Input, constraint: Constraint) -> str | None:
 
 def prediction_case(tree: Tree, inputs: Sequence[Input], leaf: str, dialect: Dialect) -> str:
     nodes = tree.splits.leaves.tolist()
-    if tree.equations:
-        values = [_equation(tree.equations[node], inputs, dialect) for node in nodes]
+    if tree.leaf_model.is_linear:
+        values = [_equation(tree.leaf_model.equation(node), inputs, dialect) for node in nodes]
     else:
         values = [dialect.double(tree.value[node]) for node in nodes]
     return case(((str(number), value) for number, value in enumerate(values, start=1)), of=leaf)

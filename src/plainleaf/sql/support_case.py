@@ -18,13 +18,15 @@ Fallback = tuple[int, frozenset[int] | None]  # a predictor's levels, or its mis
 
 
 def support_case(tree: Tree, inputs: Sequence[Input], leaf: str) -> str:
-    if tree.ranges is None:
+    if tree.evidence.ranges is None:
         return f"'{Support.UNKNOWN}'"
     in_leaves = zip(
-        _leaf_range_tests(tree, inputs), _fallback_tests(tree, tree.ranges, inputs), strict=True
+        _leaf_range_tests(tree, inputs),
+        _fallback_tests(tree, tree.evidence.ranges, inputs),
+        strict=True,
     )
     by_leaf = [ranges + fallbacks for ranges, fallbacks in in_leaves]
-    tests = list(_alarm_tests(tree.ranges, inputs))
+    tests = list(_alarm_tests(tree.evidence.ranges, inputs))
     for tier in (Support.OUTSIDE_LEAF, Support.UNKNOWN):
         joined = (" OR ".join(test for test, own in each if own is tier) for each in by_leaf)
         if branches := [(str(number), test) for number, test in enumerate(joined, 1) if test]:
@@ -50,7 +52,7 @@ def _new_levels(ranges: Ranges, j: int) -> set[int]:
 
 
 def _leaf_range_tests(tree: Tree, inputs: Sequence[Input]) -> Iterator[list[Test]]:
-    own = tree.leaf_ranges
+    own = tree.evidence.leaf_ranges
     for node in tree.splits.leaves.tolist():
         if own is None:
             yield []

@@ -48,10 +48,12 @@ class LineReport:
 
 
 def line_printout(tree: Tree) -> Printout[LineReport]:
-    line = tree.line
+    line = tree.evidence.line
     if line is None:
         lacking = "This tree has no comparison line, which needs its training data and target."
-        raise PlainleafError(next((r for r in tree.remarks if r in list(NoLine)), lacking))
+        raise PlainleafError(
+            next((r for r in tree.provenance.remarks if r in list(NoLine)), lacking)
+        )
     terms = (Term("intercept", line.intercept, line.intercept_error), *_terms(tree, line))
     working = _working(tree, line)
     link, notes = "log" if line.log_link else "identity", tuple(_notes(tree, line, terms))

@@ -5,15 +5,19 @@ import numpy as np
 from plainleaf.arrays import Bools, Floats
 from plainleaf.errors import PlainleafError
 from plainleaf.growing.pruning import weakest_link_sequence
+from plainleaf.tree.provenance import Pruning
 from plainleaf.tree.statistics import NodeStats
-from plainleaf.tree.tree import Pruning, Tree
+from plainleaf.tree.tree import Tree
 
 
 def complete_stats(tree: Tree, wanted: str) -> NodeStats:
     """The tree's statistics, or an error that says what is lacking for the `wanted` result."""
-    if tree.stats is None or np.isnan(tree.stats.deviance[tree.splits.leaves]).any():
+    if (
+        tree.evidence.stats is None
+        or np.isnan(tree.evidence.stats.deviance[tree.splits.leaves]).any()
+    ):
         raise _lacking(wanted)
-    return tree.stats
+    return tree.evidence.stats
 
 
 def total(by_leaf: Floats, wanted: str) -> float:
@@ -31,36 +35,36 @@ def _lacking(wanted: str) -> PlainleafError:
 
 def leaf_deviances(tree: Tree) -> Floats:
     """NaN where unknown."""
-    if tree.equations and tree.leaf_rss is not None:
-        return tree.leaf_rss
-    if tree.stats is None:
+    if tree.leaf_model.is_linear and tree.evidence.leaf_rss is not None:
+        return tree.evidence.leaf_rss
+    if tree.evidence.stats is None:
         return np.full(tree.n_leaves, np.nan)
-    return tree.stats.deviance[tree.splits.leaves]
+    return tree.evidence.stats.deviance[tree.splits.leaves]
 
 
 def leaf_rss(tree: Tree) -> Floats:
-    return leaf_deviances(tree) if tree.leaf_rss is None else tree.leaf_rss
+    return leaf_deviances(tree) if tree.evidence.leaf_rss is None else tree.evidence.leaf_rss
 
 
 def credibilities(tree: Tree) -> Floats:
     """By node, the share of its value that is its own mean and not the root's."""
     weight = complete_stats(tree, "Credibility").weight
-    return weight / (weight + tree.prior_weight)
+    return weight / (weight + tree.provenance.prior_weight)
 
 
 def is_held(tree: Tree) -> Bools:
     """By node, whether a monotone rule moved its value."""
-    if not (tree.options and tree.options.monotone and tree.stats):
+    if not (tree.provenance.options and tree.provenance.options.monotone and tree.evidence.stats):
         return np.zeros(len(tree.splits), bool)
-    own, mean = credibilities(tree), tree.stats.mean
+    own, mean = credibilities(tree), tree.evidence.stats.mean
     free = own * mean + (1 - own) * mean[0]
     held: Bools = np.abs(tree.value - free) > 1e-12 * np.abs(free)
     return held
 
 
 def pruning_of(tree: Tree) -> Pruning:
-    if tree.pruning:
-        return tree.pruning
+    if tree.provenance.pruning:
+        return tree.provenance.pruning
     sequence = weakest_link_sequence(tree.splits, complete_stats(tree, "The pruning table"))
     return sequence.summary(len(sequence.leaves) - 1, "none")
 
@@ -75,4 +79,5 @@ def gains_by_predictor(tree: Tree) -> Floats:
     branches = tree.splits.branches
     gain = np.maximum(complete_stats(tree, "Importance").gain[branches], 0)
     gains = np.bincount(tree.splits.predictor[branches], gain, len(tree.predictors)).astype(float)
-    return gains + tree.equations.gains if tree.equations and tree.equations.gains else gains
+    gains += tree.leaf_model.gains or 0.0
+    return gains

@@ -15,7 +15,7 @@ from plainleaf.wording.result_tables import Frame
 
 def leaf_table(tree: Tree) -> pl.DataFrame:
     """Unknown figures are null."""
-    leaves, stats = tree.splits.leaves, tree.stats
+    leaves, stats = tree.splits.leaves, tree.evidence.stats
     unknown = np.full(len(leaves), np.nan)
     n, weight, mean = (stats.n, stats.weight, stats.mean) if stats else (None, None, None)
     n, weight, mean = (
@@ -34,10 +34,10 @@ def leaf_table(tree: Tree) -> pl.DataFrame:
     if not tree.loss.is_squared:
         columns["deviance"] = measures.leaf_deviances(tree)
         if stats:
-            columns["claims" if tree.loss.name == "poisson" else "total"] = weight * mean
+            columns[tree.loss.sum_name] = weight * mean
             columns |= {"exposure": weight, "raw_rate": mean}
             columns["credibility"] = measures.credibilities(tree)[leaves]
-    if tree.equations:
+    if tree.leaf_model.is_linear:
         from plainleaf.wording.equation_text import equation_text
 
         columns["equation"] = [equation_text(tree, node) for node in leaves]

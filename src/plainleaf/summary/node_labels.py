@@ -31,11 +31,18 @@ def node_labels(tree: Tree, nodes: list[int]) -> dict[int, NodeLabel]:
     def label(node: int) -> NodeLabel:
         first, last = splits.leaf_number[node], splits.leaf_number[splits.end[node] - 1]
         leaves = f"leaf {first}" if first == last else f"leaves {first}–{last}"
-        value, n = float(tree.value[node]), tree.stats.n[node] if tree.stats else math.nan
+        value, n = (
+            float(tree.value[node]),
+            tree.evidence.stats.n[node] if tree.evidence.stats else math.nan,
+        )
         if math.isnan(value):
-            text = ("equation" if tree.equations else "no value") if first == last else ""
+            text = (
+                ("equation" if tree.leaf_model.is_linear else "no value") if first == last else ""
+            )
         else:
-            is_stated = tree.origin == "typed" and first == last and len(exact(value)) < 10
+            is_stated = (
+                tree.provenance.origin == "typed" and first == last and len(exact(value)) < 10
+            )
             text = exact(value) if is_stated else rounded(value, digits)
         rows = "" if math.isnan(n) else f"n = {n:,.0f}"
         return NodeLabel(node, branch_text(tree, node), leaves, text, rows)

@@ -8,8 +8,9 @@ from plainleaf.numbers import digits_to_tell_apart, exact, percent, rounded
 from plainleaf.phrases import counted
 from plainleaf.prediction import Predictions
 from plainleaf.summary import measures
+from plainleaf.tree.provenance import Pruning
 from plainleaf.tree.splits import Split
-from plainleaf.tree.tree import Pruning, Tree
+from plainleaf.tree.tree import Tree
 from plainleaf.wording.conditions import side_text
 from plainleaf.wording.document import Block, Grid, Paragraph
 from plainleaf.wording.notation import written_name
@@ -22,22 +23,19 @@ _SIZES_SHOWN = 20
 
 def model_blocks(tree: Tree) -> list[Block]:
     blocks: list[Block] = [Paragraph(headline(tree))]
-    blocks += [Paragraph(notice, alert=True) for notice in tree.notices]
+    blocks += [Paragraph(notice, alert=True) for notice in tree.provenance.notices]
     blocks += tree_blocks(tree)
     blocks += size_blocks(tree)
-    blocks += [Paragraph(sentence) for sentence in (*tie_sentences(tree), *tree.remarks)]
+    blocks += [Paragraph(sentence) for sentence in (*tie_sentences(tree), *tree.provenance.remarks)]
     return blocks
 
 
 def headline(tree: Tree) -> str:
-    kind = {"squared": "Regression", "poisson": "Poisson", "gamma": "Gamma"}.get(
-        tree.loss.name, f"Tweedie (power {exact(tree.loss.power)})"
-    )
-    words = f"{kind} tree for {written_name(tree.roles.target)}"
-    words += "" if tree.origin == "fitted" else f" ({tree.origin})"
+    words = f"{tree.loss.title} tree for {written_name(tree.roles.target)}"
+    words += "" if tree.provenance.origin == "fitted" else f" ({tree.provenance.origin})"
     words += f": {counted(tree.n_leaves, 'leaf', 'leaves')}"
-    if tree.stats and tree.stats.n[0] > 0:
-        words += f" from {counted(int(tree.stats.n[0]), 'row')}"
+    if tree.evidence.stats and tree.evidence.stats.n[0] > 0:
+        words += f" from {counted(int(tree.evidence.stats.n[0]), 'row')}"
     if tree.roles.weights:
         words += f", weighted by {written_name(tree.roles.weights)}"
     if not math.isnan(total := measures.leaf_deviances(tree).sum()):
@@ -80,7 +78,7 @@ def tree_blocks(tree: Tree) -> list[Block]:
         blocks.append(Paragraph(note))
     if held[splits.leaves].any():
         blocks.append(Paragraph("(held): the value was moved to keep the monotone rule."))
-    if tree.equations:
+    if tree.leaf_model.is_linear:
         from plainleaf.wording.equation_text import equation_blocks
 
         blocks += equation_blocks(tree)
@@ -88,23 +86,23 @@ def tree_blocks(tree: Tree) -> list[Block]:
 
 
 def node_figures(tree: Tree) -> dict[str, list[str]]:
-    digits, stats = value_digits(tree), tree.stats
+    digits, stats = value_digits(tree), tree.evidence.stats
 
     def column(numbers: np.ndarray, figures: int = 4) -> list[str]:
         return ["" if math.isnan(n) else rounded(n, figures) for n in numbers.tolist()]
 
     if stats is None:
-        return {"value": column(tree.value, 17 if tree.origin == "typed" else digits)}
+        return {"value": column(tree.value, 17 if tree.provenance.origin == "typed" else digits)}
     columns = {"n": column(stats.n)}
-    is_rate = tree.roles.exposure is not None or tree.loss.name == "poisson"
+    is_rate = tree.has_rates
     if is_rate:
-        total = "claims" if tree.loss.name == "poisson" else "total"
+        total = tree.loss.sum_name
         columns[total] = column(np.round(stats.weight * stats.mean, 9))
         columns["exposure"] = column(stats.weight)
     elif tree.roles.weights:
         columns["weight"] = column(stats.weight)
     columns["raw rate" if is_rate else "mean"] = column(stats.mean, digits)
-    if tree.prior_weight:
+    if tree.provenance.prior_weight:
         columns["credibility"] = column(measures.credibilities(tree), 3)
     if is_rate or not np.array_equal(tree.value, stats.mean, equal_nan=True):
         columns["rate used" if is_rate else "value"] = column(tree.value, digits)
@@ -113,7 +111,7 @@ def node_figures(tree: Tree) -> dict[str, list[str]]:
 
 
 def tie_sentences(tree: Tree) -> list[str]:
-    ties = tree.ties
+    ties = tree.provenance.ties
     if ties is None or not len(ties.node):
         return []
     lines = [
@@ -151,11 +149,11 @@ def choice_notes(pruning: Pruning) -> dict[int, str]:
 
 
 def size_sentence(tree: Tree) -> str:
-    pruning = tree.pruning
+    pruning = tree.provenance.pruning
     if pruning is None or pruning.cv_error is None or pruning.cv_se is None:
         how = "The tree was not pruned"
-        if pruning and pruning.rule == "alpha" and tree.options:
-            how = f"The tree was pruned at alpha {exact(float(tree.options.prune))}"
+        if pruning and pruning.rule == "alpha" and tree.provenance.options:
+            how = f"The tree was pruned at alpha {exact(float(tree.provenance.options.prune))}"
         return f"{how}. There is no cross-validated error, so its fit says nothing about new data."
     assert pruning.by_min is not None
     errors, standard_errors = pruning.cv_error, pruning.cv_se
@@ -182,14 +180,19 @@ def size_sentence(tree: Tree) -> str:
 
 
 def size_blocks(tree: Tree) -> list[Block]:
-    if tree.origin != "fitted":
+    if tree.provenance.origin != "fitted":
         return []
     blocks: list[Block] = [Paragraph(size_sentence(tree))]
-    pruning = tree.pruning
-    if tree.n_leaves == 1 and not tree.equations and pruning and pruning.cv_error is not None:
+    pruning = tree.provenance.pruning
+    if (
+        tree.n_leaves == 1
+        and not tree.leaf_model.is_linear
+        and pruning
+        and pruning.cv_error is not None
+    ):
         found = "The tree is a single leaf: no split was clearly better on held-out rows."
         blocks.append(Paragraph(found, alert=True))
-        if larger := pruning.min_rule_tree:
+        if larger := tree.min_rule_tree:
             keeps = f'The minimum rule, prune="min" (--prune min), would keep {larger.n_leaves}'
             blocks += [Paragraph(f"{keeps} leaves:"), *tree_blocks(larger)]
     return blocks

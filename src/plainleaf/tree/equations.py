@@ -9,9 +9,9 @@ Whatever is not listed adds 0: a missing number, which so stands in as its centr
 """
 
 import math
-from collections.abc import Mapping
+from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
@@ -77,89 +77,45 @@ class Equation:
         return (*self.slopes, *self.offsets)
 
 
-@dataclass(frozen=True, eq=False)
-class Equations:
-    """`equations[node]` is a leaf's equation. A constant leaf has one without terms."""
+class EquationTables(NamedTuple):
+    """Every node's equation as rows of numbers, for the kernel."""
 
-    by_node: tuple[Equation, ...]
-    gains: tuple[float, ...] = ()  # by predictor, how much its terms lower the RSS, if known
+    ends: Floats  # by node: the intercept and the floor
+    slope_start: Indices
+    slopes: Floats  # rows of a Slope's fields
+    offset_start: Indices
+    offsets: Floats  # rows of (predictor, level, amount); a level of NaN means missing
 
     @staticmethod
-    def at_leaves(nodes: int, by_leaf_node: Mapping[int, Equation]) -> "Equations":
-        """For a tree of this many nodes. Those not given predict NaN."""
-        blank = Equation(math.nan)
-        return Equations(tuple(by_leaf_node.get(node, blank) for node in range(nodes)))
-
-    def __getitem__(self, node: int) -> Equation:
-        return self.by_node[node]
-
-    @cached_property
-    def used(self) -> frozenset[int]:
-        """The predictors that some equation reads."""
-        return frozenset(term.predictor for own in self.by_node for term in own.terms)
-
-    def predict(self, x: Floats, leaf_of_row: Indices) -> Floats:
-        tables, out = self._tables, np.empty(len(x))
-        steps = len(x) * (1 + 2 * (len(tables[2]) + len(tables[4])) / len(self.by_node))
-        evaluate, matrix = runnable(_evaluate, 2 * steps), kernel_matrix(x)
-        nodes, threads = np.array(leaf_of_row, np.int32), thread_count(steps)
-
-        def fill(rows: slice) -> None:
-            evaluate(*tables, matrix, nodes, rows.start, rows.stop, out)
-
-        run_all(fill, parts(len(x), threads), threads)
-        return out
-
-    @cached_property
-    def _tables(self) -> tuple[Floats, Indices, Floats, Indices, Floats]:
-        """The equations as rows of numbers, for the kernel. A level of NaN means missing."""
+    def of(equations: Sequence[Equation]) -> "EquationTables":
         slopes = [
             [(s.predictor, s.slope, s.centre, s.low, s.high, s.unit) for s in own.slopes]
-            for own in self.by_node
+            for own in equations
         ]
-        offsets = [
-            [
-                (term.predictor, level, amount)
-                for term in own.offsets
-                for level, amount in zip(
-                    (*term.levels, math.nan), (*term.amounts, term.missing), strict=True
-                )
-                if amount
-            ]
-            for own in self.by_node
-        ]
-        return (
-            np.array([(own.intercept, own.floor) for own in self.by_node], float),
+        offsets = [[row for term in own.offsets for row in _rows_of(term)] for own in equations]
+        return EquationTables(
+            np.array([(own.intercept, own.floor) for own in equations], float),
             starts([len(own) for own in slopes]),
             np.array([row for own in slopes for row in own], float).reshape(-1, 6),
             starts([len(own) for own in offsets]),
             np.array([row for own in offsets for row in own], float).reshape(-1, 3),
         )
 
-    def faults(self, nodes: int, predictors: int) -> list[str]:
-        """What is inconsistent, in equations read from a file."""
-        slopes = [term for own in self.by_node for term in own.slopes]
-        offsets = [term for own in self.by_node for term in own.offsets]
-        numbers = [n for s in slopes for n in (s.slope, s.centre, s.unit)]
-        numbers += [n for term in offsets for n in (*term.amounts, term.missing)]
-        checks = {
-            "its equations do not match its nodes": len(self.by_node) == nodes,
-            "an equation names no predictor": all(0 <= j < predictors for j in self.used),
-            "its equations' gains do not match its predictors": len(self.gains) in (0, predictors),
-            "an equation has a number that is not finite": all(map(math.isfinite, numbers))
-            and all(not math.isinf(own.intercept) and own.floor < math.inf for own in self.by_node),
-            "a slope's limits are impossible": all(
-                s.low <= s.high and s.low < math.inf and s.high > -math.inf and s.unit > 0
-                for s in slopes
-            ),
-            "an equation's levels do not match its amounts": all(
-                len({level for level in term.levels if level >= 0})
-                == len(term.levels)
-                == len(term.amounts)
-                for term in offsets
-            ),
-        }
-        return [fault for fault, holds in checks.items() if not holds]
+    def evaluate(self, x: Floats, leaf_of_row: Indices) -> Floats:
+        steps = len(x) * (1 + 2 * (len(self.slopes) + len(self.offsets)) / len(self.ends))
+        evaluate, matrix, out = runnable(_evaluate, 2 * steps), kernel_matrix(x), np.empty(len(x))
+        nodes, threads = np.array(leaf_of_row, np.int32), thread_count(steps)
+
+        def fill(rows: slice) -> None:
+            evaluate(*self, matrix, nodes, rows.start, rows.stop, out)
+
+        run_all(fill, parts(len(x), threads), threads)
+        return out
+
+
+def _rows_of(term: Offsets) -> list[tuple[int, float, float]]:
+    amounts = [*zip(term.levels, term.amounts, strict=True), (math.nan, term.missing)]
+    return [(term.predictor, level, amount) for level, amount in amounts if amount]
 
 
 @inline_kernel

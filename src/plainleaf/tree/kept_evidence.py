@@ -1,10 +1,11 @@
-"""How the training rows and the held-out errors were spread."""
+"""What a tree keeps about its training rows and its held-out errors."""
 
 from dataclasses import dataclass
 
-import numpy as np
-
 from plainleaf.arrays import Floats, Indices
+from plainleaf.tree.line import Line
+from plainleaf.tree.ranges import LeafRanges, Ranges
+from plainleaf.tree.statistics import NodeStats
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,21 +22,6 @@ class Joint:
     rows: int
     limit: float  # the training rows' 99th percentile of leverage, and a margin for rounding
     chance: float  # the share of new rows, drawn as the training rows were, that would pass it
-
-    def faults(self, nodes: int, predictors: int) -> list[str]:
-        """What is inconsistent, in a record read from a file."""
-        width = self.predictor.size
-        sound = (
-            self.predictor.shape == self.centre.shape == self.scale.shape == (width,)
-            and self.whitener.shape == (width, width)
-            and width >= 2
-            and ((self.predictor >= 0) & (self.predictor < predictors)).all()
-            and all(np.isfinite(part).all() for part in (self.centre, self.scale, self.whitener))
-            and self.rows > 0
-            and self.limit > 0
-            and 0 <= self.chance <= 1
-        )
-        return [] if sound else ["its joint check does not match its predictors"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,12 +42,16 @@ class Intervals:
     least_exposure: float  # the exposures that the held-out rows speak for
     most_exposure: float
 
-    def faults(self, nodes: int, predictors: int) -> list[str]:
-        """What is inconsistent, in a record read from a file."""
-        sound = (
-            self.noise.shape == (nodes,)
-            and self.band_edges.ndim == 1
-            and self.below.shape == self.above.shape == (self.band_edges.size + 1,)
-            and all((part >= 0).all() for part in (self.noise, self.below, self.above))
-        )
-        return [] if sound else ["its intervals do not match its leaves"]
+
+@dataclass(frozen=True, eq=False)
+class Evidence:
+    """Any part may be absent, as in a typed tree. A check that lacks its evidence says so."""
+
+    stats: NodeStats | None = None  # deviances are about the nodes' values
+    leaf_rss: Floats | None = None  # one a leaf, where that is not the deviance in `stats`
+    responses: tuple[tuple[float, ...], ...] = ()  # by leaf, if typed rules listed them
+    ranges: Ranges | None = None
+    leaf_ranges: LeafRanges | None = None
+    line: Line | None = None
+    joint: Joint | None = None
+    intervals: Intervals | None = None

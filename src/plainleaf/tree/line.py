@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from plainleaf.arrays import Array, Floats, Indices
+from plainleaf.arrays import Floats, Indices
 from plainleaf.compiled import kernel, kernel_matrix, runnable
 from plainleaf.threads import parts, run_all, thread_count
 
@@ -69,26 +69,6 @@ class Line:
         by_level = np.zeros(start[-1])
         by_level[start[self.predictor[is_level]] + self.level[is_level]] = self.effect[is_level]
         return centre, slope, if_missing, start, by_level
-
-    def faults(self, nodes: int, predictors: int) -> list[str]:
-        """What is inconsistent, in a record read from a file."""
-        arrays: list[Array] = [
-            self.predictor,
-            self.level,
-            self.centre,
-            self.effect,
-            self.coefficient,
-        ]
-        arrays += [self.standard_error, self.sum_of_squares]
-        sound = (
-            all(array.shape == (self.predictor.size,) for array in arrays)
-            and ((self.predictor >= 0) & (self.predictor < predictors)).all()
-            and (self.level >= VALUE).all()
-            and 0 < self.rank <= self.rows
-            and not self.dispersion < 0
-            and np.isfinite([self.base, *self.centre, *self.effect]).all()
-        )
-        return [] if sound else ["its line does not match its predictors"]
 
 
 @kernel

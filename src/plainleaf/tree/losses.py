@@ -10,13 +10,54 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from plainleaf.arrays import Floats
+from plainleaf.arrays import Bools, Floats
 from plainleaf.compiled import inline_kernel, kernel, runnable
+from plainleaf.numbers import exact
 
 # Quantities within this relative distance are equal: gains, alphas, errors and weights.
 TIE_TOLERANCE = 1e-9
 
-POWERS = {"squared": 0.0, "poisson": 1.0, "gamma": 2.0}
+
+@dataclass(frozen=True)
+class Link:
+    """The scale on which separate effects add up."""
+
+    is_log: bool
+    name: str
+    scale_name: str
+    on_scale: str  # follows a word such as "additive"
+    gap_name: str  # of an actual figure against an expected one
+
+    def of(self, value: Floats) -> Floats:
+        with np.errstate(divide="ignore"):
+            return np.log(value) if self.is_log else value
+
+
+IDENTITY = Link(False, "identity", "response", "", "difference")
+LOG = Link(True, "log", "log", " on the log scale", "ratio")
+
+
+@dataclass(frozen=True)
+class Family:
+    """What there is to know about a loss. To add one, add it to FAMILIES."""
+
+    power: float | None  # None: the user gives one between 1 and 2
+    link: Link
+    title: str  # as it starts a sentence
+    word: str  # as it stands within one
+    credibility: float = 0.0  # the default, in claims
+    allows_negative: bool = False
+    allows_zero: bool = True
+    counts_events: bool = False
+
+
+FAMILIES = {
+    "squared": Family(0.0, IDENTITY, "Regression", "squared error", allows_negative=True),
+    "poisson": Family(1.0, LOG, "Poisson", "Poisson", credibility=1.0, counts_events=True),
+    "gamma": Family(2.0, LOG, "Gamma", "gamma", allows_zero=False),
+    "tweedie": Family(None, LOG, "Tweedie", "Tweedie", credibility=1.0),
+}
+LOSS_NAMES = tuple(FAMILIES)
 
 
 @dataclass(frozen=True)
@@ -24,18 +65,64 @@ class Loss:
     name: str = "squared"
     power: float = 0.0
 
+    @staticmethod
+    def named(name: str, power: float | None = None) -> "Loss":
+        return Loss(name, power or FAMILIES[name].power or 0.0)
+
+    @property
+    def family(self) -> Family:
+        return FAMILIES[self.name]
+
+    @property
+    def link(self) -> Link:
+        return self.family.link
+
     @property
     def is_squared(self) -> bool:
+        """Whether the deviance is the RSS. For whether effects add or multiply, ask `link`."""
         return self.power == 0
+
+    @property
+    def counts_events(self) -> bool:
+        return self.family.counts_events
 
     @property
     def stated_power(self) -> float | None:
         """The power as an option gives it: only Tweedie takes one."""
-        return self.power if self.name == "tweedie" else None
+        return self.power if self.family.power is None else None
+
+    @property
+    def title(self) -> str:
+        if self.stated_power is None:
+            return self.family.title
+        return f"{self.family.title} (power {exact(self.power)})"
 
     @property
     def total_name(self) -> str:
+        """What the rows' losses add up to."""
         return "RSS" if self.is_squared else "deviance"
+
+    @property
+    def sum_name(self) -> str:
+        """What the rows' targets add up to."""
+        return "claims" if self.counts_events else "total"
+
+    @property
+    def line_name(self) -> str:
+        return "a log-link GLM" if self.link.is_log else "least squares"
+
+    def refuses(self, y: Floats) -> Bools:
+        """The targets that this loss cannot score."""
+        if self.family.allows_negative:
+            return np.zeros(len(y), bool)
+        return y < 0 if self.family.allows_zero else y <= 0
+
+    @property
+    def valid_targets(self) -> str:
+        """In words, for the message about a target that it refuses."""
+        if self.family.allows_zero:
+            return "values of 0 or more"
+        return "values above 0: keep only the rows with a claim"
 
     def deviances(self, y: Floats, predicted: Floats) -> Floats:
         """Each row's unit deviance; multiply by its weight and add up for the deviance."""

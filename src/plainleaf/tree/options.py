@@ -1,50 +1,111 @@
-"""The options of a fit: checked once, then kept with the tree so that it can be reproduced."""
+"""The options of a fit, which are kept with the tree so that it can be reproduced.
+
+Each is described once, here. The checks, the docstring of `fit` and the command line follow.
+"""
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, field, fields, replace
 from numbers import Integral, Real
+from typing import Any
 
 from plainleaf.errors import PlainleafError
-from plainleaf.tree.losses import POWERS, Loss
+from plainleaf.tree.losses import LOSS_NAMES, Loss
 
-_CHOICES = {
-    "loss": (*POWERS, "tweedie"),
-    "search": ("greedy", "optimal"),
-    "leaves": ("constant", "linear"),
-    "many_levels": ("guarded", "exact"),
-}
-_LEAST_WHOLE = {"max_depth": 0, "max_leaves": 1, "min_leaf": 1, "folds": 2, "seed": 0}
-_WORDS = {"min_leaf": ("auto",), "prune": ("auto", "1se", "min", "none")}
+
+@dataclass(frozen=True)
+class Allowed:
+    """What an option means, and the values that it takes."""
+
+    meaning: str
+    words: tuple[str, ...] = ()
+    number: type[int] | type[float] | None = None
+    least: int = 0
+
+    def checked(self, name: str, value: Any) -> Any:
+        if isinstance(value, str) and value in self.words:
+            return value
+        kind = Integral if self.number is int else Real
+        is_number = isinstance(value, kind) and not isinstance(value, bool)
+        if self.number and is_number and self.least <= value < math.inf:
+            return self.number(value)
+        choices = [f'"{word}"' for word in self.words]
+        if self.number is int:
+            choices.insert(0, f"a whole number from {self.least} up")
+        elif self.number:
+            choices.append(f"a number from {self.least} up")
+        raise PlainleafError(f"{name} must be {' or '.join(choices)}, not {value!r}.")
+
+
+class _Directions(Allowed):
+    def checked(self, name: str, value: object) -> Any:
+        if isinstance(value, Mapping) and all(sign in (-1, 0, 1) for sign in value.values()):
+            return {str(column): int(sign) for column, sign in value.items() if sign}
+        raise PlainleafError(
+            f"{name} must give each column 1 (rising) or -1 (falling), not {value!r}."
+        )
+
+
+def _option(default: Any, meaning: str, *words: str, number: Any = None, least: int = 0) -> Any:
+    return field(default=default, metadata={"allowed": Allowed(meaning, words, number, least)})
 
 
 @dataclass(frozen=True)
 class Options:
-    loss: str = "squared"
-    power: float | None = None
-    credibility: float | None = None
-    max_depth: int | None = None
-    max_leaves: int | None = None
-    min_leaf: int | str = "auto"
-    min_exposure: float | None = None
-    monotone: dict[str, int] | None = None
-    many_levels: str = "guarded"
-    prune: float | str = "auto"
-    folds: int = 10
-    own_folds: bool = False  # the user gave a label for each row
-    seed: int = 0
-    search: str = "greedy"
-    time_limit: float | None = None
-    leaves: str = "constant"
+    """Call `checked` on options that come from a user or a file, before fitting with them."""
 
-    def __post_init__(self) -> None:
-        for option in fields(self):
-            value = getattr(self, option.name)
-            if value is not None or option.default is not None:
-                object.__setattr__(self, option.name, _checked(option.name, value))
-        for broken, message in self._conflicts():
-            if broken:
+    loss: str = _option(
+        "squared", "poisson suits counts, gamma severity, and tweedie pure premium.", *LOSS_NAMES
+    )
+    power: float | None = _option(None, "The Tweedie power, between 1 and 2.", number=float)
+    credibility: float | None = _option(
+        None, "Draw each leaf toward the overall rate, by this many claims.", number=float
+    )
+    max_depth: int | None = _option(
+        None, "Grow to this depth, instead of cross-validating.", number=int
+    )
+    max_leaves: int | None = _option(
+        None, "Grow this many leaves, best first, instead of cross-validating.", number=int, least=1
+    )
+    min_leaf: int | str = _option(
+        "auto", "The fewest rows in a leaf; auto is 5, or less for few rows.", "auto",
+        number=int, least=1,
+    )  # fmt: skip
+    min_exposure: float | None = _option(None, "The least exposure in a leaf.", number=float)
+    monotone: dict[str, int] | None = field(
+        default=None,
+        metadata={
+            "allowed": _Directions("Predictions only rise (1), or fall (-1), with a column.")
+        },
+    )
+    many_levels: str = _option(
+        "guarded", "Whether a factor of over 32 levels must beat chance.", "guarded", "exact"
+    )
+    prune: float | str = _option(
+        "auto", "The rule that picks the size, or alpha in RSS (deviance) units.",
+        "auto", "1se", "min", "none", number=float,
+    )  # fmt: skip
+    folds: int = _option(10, "A count of folds, or a column of fold labels.", number=int, least=2)
+    own_folds: bool = False  # the user gave a label for each row
+    seed: int = _option(0, "The seed for dealing rows into folds.", number=int)
+    search: str = _option(
+        "greedy", "optimal finds the best tree of depth 2 or 3.", "greedy", "optimal"
+    )
+    time_limit: float | None = _option(None, "Seconds for the optimal search.", number=float)
+    leaves: str = _option("constant", "linear puts an equation in each leaf.", "constant", "linear")
+
+    def checked(self) -> "Options":
+        """These options as plain Python values, or an error that names the one at fault."""
+        values = {
+            name: allowed.checked(name, getattr(self, name))
+            for name, allowed in ALLOWED.items()
+            if getattr(self, name) is not None or getattr(Options, name) is not None
+        }
+        options = replace(self, **values)
+        for is_broken, message in options._conflicts():
+            if is_broken:
                 raise PlainleafError(message)
+        return options
 
     def _conflicts(self) -> list[tuple[bool, str]]:
         squared, linear = self.loss == "squared", self.leaves == "linear"
@@ -77,7 +138,7 @@ class Options:
 
     @property
     def fitted_loss(self) -> Loss:
-        return Loss(self.loss, self.power or POWERS[self.loss])
+        return Loss.named(self.loss, self.power)
 
     @property
     def size_rule(self) -> float | str:
@@ -90,32 +151,10 @@ class Options:
         return max(1, min(5, rows // 10)) if isinstance(self.min_leaf, str) else self.min_leaf
 
 
+ALLOWED: dict[str, Allowed] = {
+    option.name: option.metadata["allowed"] for option in fields(Options) if option.metadata
+}
+
+
 def whole_number(name: str, value: object, least: int) -> int:
-    if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:
-        words = "".join(f' or "{word}"' for word in _WORDS.get(name, ()))
-        raise PlainleafError(
-            f"{name} must be a whole number from {least} up{words}, not {value!r}."
-        )
-    return int(value)
-
-
-def _checked(name: str, value: object) -> object:
-    words = _CHOICES.get(name) or _WORDS.get(name, ())
-    if isinstance(value, str) and value in words:
-        return value
-    if name == "own_folds":
-        return bool(value)
-    if name in _LEAST_WHOLE:
-        return whole_number(name, value, _LEAST_WHOLE[name])
-    if name == "monotone":
-        if isinstance(value, Mapping) and all(sign in (-1, 0, 1) for sign in value.values()):
-            return {str(column): int(sign) for column, sign in value.items() if sign}
-        raise PlainleafError(
-            f"monotone must give each column 1 (rising) or -1 (falling), not {value!r}."
-        )
-    allowed = [f'"{word}"' for word in words]
-    if name not in _CHOICES:
-        if isinstance(value, Real) and not isinstance(value, bool) and 0 <= float(value) < math.inf:
-            return float(value)
-        allowed.append("a number from 0 up")
-    raise PlainleafError(f"{name} must be {' or '.join(allowed)}, not {value!r}.")
+    return int(Allowed("", number=int, least=least).checked(name, value))

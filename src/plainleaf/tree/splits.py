@@ -1,7 +1,7 @@
 """The shape of a tree: parallel arrays over its nodes, in preorder."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -181,14 +181,8 @@ class Splits:
         """Send what a node never saw to its heavier child; left if they weigh the same."""
         left_weight = np.append(weight[1:], 0.0)
         heavier = ~self.is_leaf & ~(left_weight < weight[self.right] * (1 - TIE_TOLERANCE))
-        changed = {
-            "fallback_left": heavier,
-            "missing_left": np.where(self.missing_seen, self.missing_left, heavier),
-        }
-        splits = object.__new__(Splits)  # the shape is unchanged, so keep what was derived from it
-        vars(splits).update(vars(self) | changed)
-        vars(splits).pop("tests", None)
-        return splits
+        missing_left = np.where(self.missing_seen, self.missing_left, heavier)
+        return replace(self, fallback_left=heavier, missing_left=missing_left)
 
 
 def starts(counts: Sequence[int] | Indices) -> Indices:

@@ -1,106 +1,75 @@
 """The one tree type that fitted, typed and imported trees all become."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
-from plainleaf.arrays import Floats, Indices, Ints
+from plainleaf.arrays import Floats, Indices
 from plainleaf.data.dataset import Roles
 from plainleaf.data.predictors import Predictor
 from plainleaf.errors import PlainleafError
-from plainleaf.tree.equations import Equations
-from plainleaf.tree.kept_evidence import Intervals, Joint
-from plainleaf.tree.line import Line
+from plainleaf.tree.kept_evidence import Evidence
+from plainleaf.tree.leaf_models import LeafModel
 from plainleaf.tree.losses import Loss
-from plainleaf.tree.options import Options
-from plainleaf.tree.ranges import LeafRanges, Ranges
+from plainleaf.tree.provenance import Provenance
 from plainleaf.tree.splits import Splits
-from plainleaf.tree.statistics import NodeStats
-
-
-@dataclass(frozen=True, eq=False)
-class Ties:
-    """The nodes at which other splits were as good, with the first of those others."""
-
-    node: Indices
-    others: Indices  # how many
-    predictor: Indices
-    cut: Floats  # as in Splits
-
-
-@dataclass(frozen=True, eq=False)
-class Pruning:
-    """The weakest-link sequence, from the root alone to the tree as grown.
-
-    Errors and cp are relative to the root's deviance.
-    """
-
-    leaves: Ints
-    cp: Floats  # the least at which this size is the best
-    rel_error: Floats
-    chosen: int  # a position in the sequence
-    rule: str  # "1se", "min", "alpha", "none", or "evidence" (the default for linear leaves)
-    cv_error: Floats | None = None
-    cv_se: Floats | None = None
-    folds: int = 0
-    by_min: int | None = None  # the positions that each rule picks
-    by_1se: int | None = None
-    min_rule_tree: "Tree | None" = None  # what "min" would keep, where "1se" left a single leaf
 
 
 @dataclass(frozen=True, eq=False)
 class Tree:
-    """A tree and whatever evidence came with it. An analysis that lacks evidence says so."""
+    """What predicts, and apart from that, the evidence about it and how it came about."""
 
     predictors: tuple[Predictor, ...]
     splits: Splits
-    value: Floats  # what each node predicts (a rate, with exposure); NaN if not known
-    origin: str = "fitted"  # or "typed" or "imported"
+    leaf_model: LeafModel
     roles: Roles = field(default_factory=Roles)
     loss: Loss = field(default_factory=Loss)
-    prior_weight: float = 0.0  # credibility: each value mixes in this much weight at the root mean
-    equations: Equations | None = None  # linear leaves, which predict in place of `value`
-    stats: NodeStats | None = None  # deviances are about `value`
-    leaf_rss: Floats | None = None  # one a leaf, where that is not the deviance in `stats`
-    responses: tuple[tuple[float, ...], ...] = ()  # by leaf, if typed rules listed them
-    ties: Ties | None = None
-    pruning: Pruning | None = None  # None: not pruned, so the sequence follows from `stats`
-    ranges: Ranges | None = None
-    leaf_ranges: LeafRanges | None = None
-    line: Line | None = None
-    joint: Joint | None = None
-    intervals: Intervals | None = None
-    options: Options | None = None
-    rows_left_out: int = 0
-    notices: tuple[str, ...] = ()  # what the user must not miss, such as columns left out
-    remarks: tuple[str, ...] = ()  # how the tree came about, such as whether it is proven optimal
+    evidence: Evidence = field(default_factory=Evidence)
+    provenance: Provenance = field(default_factory=Provenance)
+    min_rule_tree: "Tree | None" = None  # what prune="min" would keep, if this is a single leaf
+
+    @property
+    def value(self) -> Floats:
+        """By node, what it predicts (a rate, with exposure), or its mean under linear leaves."""
+        return self.leaf_model.value
 
     @property
     def n_leaves(self) -> int:
         return (len(self.splits) + 1) // 2
 
+    @property
+    def has_rates(self) -> bool:
+        """Whether values are totals per unit of exposure, which is 1 for plain counts."""
+        return self.roles.exposure is not None or self.loss.counts_events
+
     @cached_property
     def used(self) -> frozenset[int]:
         """The predictors that can change a prediction."""
-        return self.splits.used | (self.equations.used if self.equations else frozenset())
+        return self.splits.used | self.leaf_model.used
+
+    def with_values(self, value: Floats) -> "Tree":
+        return replace(self, leaf_model=replace(self.leaf_model, value=value))
+
+    def with_evidence(self, **changes: Any) -> "Tree":
+        return replace(self, evidence=replace(self.evidence, **changes))
+
+    def with_provenance(self, **changes: Any) -> "Tree":
+        return replace(self, provenance=replace(self.provenance, **changes))
 
     @cached_property
     def finite_bounds(self) -> tuple[Floats, Floats]:
         """Each predictor's training range. Where it is not known: any number, or a named level."""
-        most = np.finfo(float).max
-        low = np.array(
-            [0 if predictor.has_levels else -most for predictor in self.predictors], float
-        )
-        if self.ranges is None:
+        most, ranges = np.finfo(float).max, self.evidence.ranges
+        low = np.array([0 if own.has_levels else -most for own in self.predictors], float)
+        if ranges is None:
             return low, np.full(len(low), most)
-        return np.fmax(self.ranges.low, low), np.fmin(self.ranges.high, most)
+        return np.fmax(ranges.low, low), np.fmin(ranges.high, most)
 
     def values_at(self, x: Floats, leaf_of_row: Indices) -> Floats:
         """Predictions (rates, with exposure) for routed rows. NaN where a leaf has no value."""
-        if self.equations:
-            return self.equations.predict(x, leaf_of_row)
-        return self.value.take(leaf_of_row)
+        return self.leaf_model.predict(x, leaf_of_row)
 
     @cached_property
     def _has_every_value(self) -> bool:
@@ -110,7 +79,9 @@ class Tree:
         """Refuse to predict for rows that reach a leaf without a value."""
         if self._has_every_value:
             return
-        for row in np.flatnonzero(np.isnan(self.value[leaf_of_row]))[:1]:
+        lacking = np.isnan(self.value[leaf_of_row])
+        if lacking.any():
+            row = int(lacking.argmax())
             raise PlainleafError(
                 f"Row {row + first_row:,} reaches leaf {self.splits.leaf_number[leaf_of_row[row]]},"
                 " which has no value. State one in its rule (-> 5), or give data that reaches it."

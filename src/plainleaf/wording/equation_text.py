@@ -18,8 +18,7 @@ _TIMES = (Kind.DATE, Kind.DATETIME)
 
 def equation_text(tree: Tree, node: int) -> str:
     """A leaf's equation on one line."""
-    assert tree.equations
-    return _joined(tree.equations[node], tree.predictors, " ")
+    return _joined(tree.leaf_model.equation(node), tree.predictors, " ")
 
 
 def term_text(term: Slope | Offsets, predictors: Sequence[Predictor]) -> str:
@@ -32,8 +31,7 @@ def term_text(term: Slope | Offsets, predictors: Sequence[Predictor]) -> str:
 
 def equation_blocks(tree: Tree) -> list[Block]:
     """Every leaf's equation, a term a line, and how to read them."""
-    assert tree.equations
-    equations = [tree.equations[node] for node in tree.splits.leaves.tolist()]
+    equations = [tree.leaf_model.equation(node) for node in tree.splits.leaves.tolist()]
     target, indent = written_name(tree.roles.target), "\n    "
     blocks: list[Block] = [Paragraph("Each leaf predicts by its equation, not by its mean.")]
     blocks += [

@@ -151,7 +151,7 @@ def test_an_alarm_on_any_used_predictor_is_noticed(seed):
     tree = model.tree
     x = encode(probe_rows(model, seed), tree.predictors)
     verdicts = judge(tree, x, find_leaves(tree.splits, x))
-    offends = ~((x >= tree.ranges.low) & (x <= tree.ranges.high))
+    offends = ~((x >= tree.evidence.ranges.low) & (x <= tree.evidence.ranges.high))
     np.testing.assert_array_equal(verdicts.alarms, offends.sum(axis=1))
     rows = offends.any(axis=1)
     np.testing.assert_array_equal(verdicts.on_used[rows], offends[rows][:, list(tree.used)].any(1))
@@ -194,7 +194,7 @@ def test_wide_data_does_not_make_every_row_unusual():
     rng = np.random.default_rng(0)
     x = rng.normal(size=(60, 200))
     model = plainleaf.fit(x, x[:, 0] + x[:, 1], max_depth=2)
-    assert set(model.tree.joint.predictor) == model.tree.used
+    assert set(model.tree.evidence.joint.predictor) == model.tree.used
     new = np.clip(rng.normal(size=(500, 200)), x.min(axis=0), x.max(axis=0))
     assert (model.audit(new)["support"] == "unusual_combination").mean() < 0.05
 
@@ -275,7 +275,7 @@ def test_damaged_evidence_is_refused(tmp_path, record, field, value):
     path = tmp_path / "model.json"
     plainleaf.fit(mixed_table(0), "y").save(path)
     saved = json.loads(path.read_text())
-    saved["tree"][record][field] = value
+    saved["tree"]["evidence"][record][field] = value
     path.write_text(json.dumps(saved))
     with pytest.raises(plainleaf.PlainleafError, match="damaged"):
         plainleaf.load(path)

@@ -38,12 +38,14 @@ def test_the_winner_and_its_ties_are_the_growers(seed):
     table = table.with_columns(y=y, w=rng.integers(1, 4, 70), many=many)
     model = plainleaf.fit(table, "y", max_depth=3, **OPTIONS[seed % 6])
     tree = model.tree
-    ties = dict(zip(tree.ties.node.tolist(), tree.ties.others.tolist(), strict=True))
+    ties = dict(
+        zip(tree.provenance.ties.node.tolist(), tree.provenance.ties.others.tolist(), strict=True)
+    )
     for node in tree.splits.branches.tolist():
         working = model.worked(table, node=node + 1)
         (winner,) = (cut for cut in working.candidates if cut.verdict == "winner")
         assert winner.test == side_text(tree.splits.at(node), True, tree.predictors)
-        assert (winner.n_left, working.ties) == (tree.stats.n[node + 1], ties.get(node, 0))
+        assert (winner.n_left, working.ties) == (tree.evidence.stats.n[node + 1], ties.get(node, 0))
     for working in (model.worked(table), model.worked()):
         assert not working.notices
         assert working.rss == pytest.approx(model.deviance)

@@ -88,7 +88,7 @@ def compare(data: Dataset, given: Options) -> Comparison:
         many_levels=given.many_levels,
         folds=Options.folds if given.own_folds else given.folds,
         seed=given.seed,
-    )
+    ).checked()
     check_fit(data, options)
     if len(data) < FEWEST_ROWS:
         raise PlainleafError(f"A comparison needs at least {FEWEST_ROWS} rows, not {len(data)}.")
@@ -127,7 +127,7 @@ def _cross_validated(
     else:
         predicted[LINE] = line
     try:
-        held_out = fit_tree(data, replace(options, leaves="linear"), fold_of_row).held_out
+        held_out = fit_tree(data, replace(options, leaves="linear").checked(), fold_of_row).held_out
     except PlainleafError as refusal:
         not_fitted[LINEAR_LEAVES] = str(refusal)
     else:

@@ -57,7 +57,7 @@ def drift_printout(tree: Tree, rows: Dataset) -> Printout[DriftReport]:
 def _names(tree: Tree) -> tuple[str, str]:
     """What the weight and the gap are called."""
     weight = "exposure" if tree.roles.exposure else "weight"
-    return weight, "difference" if tree.loss.is_squared else "ratio"
+    return weight, tree.loss.link.gap_name
 
 
 def _rules(tree: Tree, brief: bool) -> list[str]:

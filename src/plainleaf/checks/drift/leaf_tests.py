@@ -70,9 +70,9 @@ def measure_drift(tree: Tree, data: Dataset) -> Drift:
             information = total_weight * (due / total_weight) ** (2 - tree.loss.power) / noise
             test = _Ratio(tree.loss, actual / due, information, share)
         gap, lower, upper, p_value = _judged(test, freedom)
-        outside /= total_weight if tree.ranges else np.nan
+        outside /= total_weight if tree.evidence.ranges else np.nan
     drifted = np.append(_holm(p_value[:-1]), p_value[-1] < 1 - CONFIDENCE)
-    is_measured = bool(tree.stats and tree.stats.weight[0] > 0)
+    is_measured = bool(tree.evidence.stats and tree.evidence.stats.weight[0] > 0)
     return Drift(
         n, total_weight, actual, due, gap, lower, upper, p_value, drifted, outside, is_measured
     )
@@ -80,10 +80,10 @@ def measure_drift(tree: Tree, data: Dataset) -> Drift:
 
 def _training_weight(tree: Tree, data: Dataset) -> Floats:
     """What stands behind each value. A value that was only stated is taken as exact."""
-    stats, nodes = tree.stats, np.append(tree.splits.leaves, 0)
+    stats, nodes = tree.evidence.stats, np.append(tree.splits.leaves, 0)
     if stats is None:
         return np.full(len(nodes), np.inf)
-    weight = stats.weight[nodes] + tree.prior_weight
+    weight = stats.weight[nodes] + tree.provenance.prior_weight
     if tree.roles.weights and data.exposure is None:
         # Weights may come in other units, or not at all, so match them on their mean.
         weight = weight * data.weight_or_ones.mean() / (stats.weight[0] / stats.n[0])

@@ -95,7 +95,11 @@ def explanation(tree: Tree, table: Table, rates: bool = False) -> Printout[Expla
 
 
 def _record(tree: Tree, table: Table, traced: Trace, rates: bool) -> Explanation:
-    node, stats, number = traced.leaf, tree.stats, int(tree.splits.leaf_number[traced.leaf])
+    node, stats, number = (
+        traced.leaf,
+        tree.evidence.stats,
+        int(tree.splits.leaf_number[traced.leaf]),
+    )
     exposure = exposure_of(tree, table, rates)
     audit = audit_table(*for_audit(tree, table, traced), rates).row(0, named=True)
     n, weight, mean = (
@@ -117,16 +121,18 @@ def _record(tree: Tree, table: Table, traced: Trace, rates: bool) -> Explanation
         prediction=prediction,
         leaf=number,
         rule=rule_text(traced.region, tree.predictors),
-        value=prediction if tree.equations else float(tree.value[node]),
+        value=prediction if tree.leaf_model.is_linear else float(tree.value[node]),
         exposure=None if exposure is None else float(exposure[0]),
         n=n if math.isnan(n) else int(n),
         weight=weight,
         mean=mean,
         rss=float(measures.leaf_rss(tree)[number - 1]),
         deviance=float(measures.leaf_deviances(tree)[number - 1]),
-        credibility=float(measures.credibilities(tree)[node]) if tree.prior_weight else 1.0,
+        credibility=float(measures.credibilities(tree)[node])
+        if tree.provenance.prior_weight
+        else 1.0,
         held=bool(measures.is_held(tree)[node]),
-        equation=equation_text(tree, node) if tree.equations and has_value else None,
+        equation=equation_text(tree, node) if tree.leaf_model.is_linear and has_value else None,
         start=float(tree.value[0]),
         steps=tuple(_step(tree, table, traced, turn) for turn in traced.turns),
         room=tuple(_room(tree, traced)),
@@ -145,9 +151,9 @@ def _step(tree: Tree, table: Table, traced: Trace, turn: Turn) -> Step:
     given = predictor.text(x)
     if predictor.has_levels and not math.isnan(x):
         given = written_level(table.cell(predictor.name, 0) or "" if x == NEW_LEVEL else given)
-    n = float(tree.stats.n[turn.child]) if tree.stats else math.nan
+    n = float(tree.evidence.stats.n[turn.child]) if tree.evidence.stats else math.nan
     # Without rows, a typed equation's leaf has no mean to pass through.
-    value = math.nan if tree.equations and not n > 0 else float(tree.value[turn.child])
+    value = math.nan if tree.leaf_model.is_linear and not n > 0 else float(tree.value[turn.child])
     return Step(
         node=turn.node + 1,
         predictor=predictor.name,
@@ -165,7 +171,7 @@ def _step(tree: Tree, table: Table, traced: Trace, turn: Turn) -> Step:
 def _fallback(tree: Tree, turn: Turn, is_missing: bool) -> str:
     what = "a missing value" if is_missing else "this level"
     cause = f"the test does not name {what}"
-    if tree.origin == "fitted":
+    if tree.provenance.origin == "fitted":
         cause = f"no training row here had {what}"
     if turn.to_heavier:
         return f"{cause}, so the row follows the heavier branch."
@@ -192,8 +198,8 @@ def _room(tree: Tree, traced: Trace) -> Iterator[Room]:
 
 
 def _caution(tree: Tree, node: int) -> str:
-    line = "the line keeps" if tree.line else "a line would keep"
-    if tree.equations and tree.equations[node].slopes:
+    line = "the line keeps" if tree.evidence.line else "a line would keep"
+    if tree.leaf_model.equation(node).slopes:
         return (
             f"Beyond the data, the leaf's equation carries its slope on as far as its limits, and"
             f" {line} its own. A flat value and a slope are both assumptions there."
@@ -235,7 +241,7 @@ def _path_blocks(tree: Tree, record: Explanation) -> list[Block]:
     def known(value: float) -> str:
         return "" if math.isnan(value) else _figure(tree, value)
 
-    total = tree.stats.n[0] if tree.stats else math.nan
+    total = tree.evidence.stats.n[0] if tree.evidence.stats else math.nan
     rows = [["", "all rows", "", "", "" if math.isnan(total) else f"{total:,.0f}"]]
     rows[0] += [known(record.start), ""]
     for step in record.steps:
@@ -245,7 +251,7 @@ def _path_blocks(tree: Tree, record: Explanation) -> list[Block]:
         n = "" if math.isnan(step.n) else f"{step.n:,}"
         figures = [n, known(step.value), _signed(tree, step.change)]
         rows.append([str(step.node), step.test, given, f"{answer}: {step.branch}", *figures])
-    value = "rate" if tree.roles.exposure else "mean" if tree.equations else "value"
+    value = "rate" if tree.roles.exposure else tree.leaf_model.value_name
     header = ["node", "test", "this row", "branch", "n", value, "change"]
     blocks: list[Block] = [Heading("Path"), Grid(header, rows, "rlllrrr")]
     notes = [f"Node {step.node}: {step.fallback}" for step in record.steps if step.fallback]
@@ -265,7 +271,7 @@ def _leaf_blocks(tree: Tree, traced: Trace, record: Explanation) -> list[Block]:
         blocks.append(Paragraph("Its n, mean and RSS are not known: that takes its training rows."))
     if record.held:
         blocks.append(Paragraph("The value is held: it was moved to keep the monotone rule."))
-    if tree.equations and (equation := tree.equations[traced.leaf]).terms:
+    if (equation := tree.leaf_model.equation(traced.leaf)).terms:
         rows = [[exact(equation.intercept), "", _figure(tree, equation.intercept)]]
         for term in equation.terms:
             x, predictor = float(traced.x[term.predictor]), tree.predictors[term.predictor]
@@ -281,18 +287,18 @@ def _leaf_blocks(tree: Tree, traced: Trace, record: Explanation) -> list[Block]:
 
 def _leaf_figures(tree: Tree, record: Explanation) -> str:
     figures = {"n": f"{record.n:,}"}
-    is_rate = tree.roles.exposure is not None or tree.loss.name == "poisson"
+    is_rate = tree.has_rates
     if is_rate:
-        total = "claims" if tree.loss.name == "poisson" else "total"
+        total = tree.loss.sum_name
         figures[total] = rounded(record.weight * record.mean, 6)
         figures["exposure"] = rounded(record.weight, 6)
     elif tree.roles.weights:
         figures["weight"] = rounded(record.weight, 6)
     figures["raw rate" if is_rate else "mean"] = _figure(tree, record.mean)
-    if tree.prior_weight:
+    if tree.provenance.prior_weight:
         figures["credibility"] = rounded(record.credibility)
-    if is_rate or (record.value != record.mean and not tree.equations):
-        used = "stated value" if tree.origin == "typed" else "value used"
+    if is_rate or (record.value != record.mean and not tree.leaf_model.is_linear):
+        used = "stated value" if tree.provenance.origin == "typed" else "value used"
         figures["rate used" if is_rate else used] = _figure(tree, record.value)
     figures[f"training {tree.loss.total_name}"] = rounded(record.deviance, 6)
     return ", ".join(f"{name} = {text}" for name, text in figures.items())
@@ -335,7 +341,7 @@ def _support_blocks(tree: Tree, record: Explanation) -> list[Block]:
         unit = " for one unit of exposure" * is_rate
         blocks.append(Paragraph(f"{percent(COVERAGE)} prediction interval{unit}: {bounds}."))
     if not math.isnan(record.line):
-        kind = "least squares" if tree.loss.is_squared else "a log-link GLM"
+        kind = tree.loss.line_name
         tree_says = f" The tree gives {_figure(tree, record.prediction)}."
         words = f"The line ({kind}) gives {_figure(tree, record.line)}."
         blocks.append(Paragraph(words + tree_says * (not math.isnan(record.prediction))))

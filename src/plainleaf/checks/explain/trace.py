@@ -47,7 +47,7 @@ def trace(tree: Tree, table: Table) -> Trace:
     leaf = int(find_leaves(splits, x)[0])
     path = splits.path_to(leaf)
     needed = splits.predictor[path[:-1]].tolist()
-    needed += [term.predictor for term in tree.equations[leaf].terms] if tree.equations else []
+    needed += [term.predictor for term in tree.leaf_model.equation(leaf).terms]
     for j in (j for j in needed if j in not_given):
         used = [names[k] for k in not_given if k in tree.used and k != j]
         raise PlainleafError(
@@ -57,9 +57,9 @@ def trace(tree: Tree, table: Table) -> Trace:
 
     def turn(node: int, child: int) -> Turn:
         by_fallback = takes_fallback(splits, node, x[0, splits.predictor[node]])
-        if tree.stats is None or math.isnan(weight := tree.stats.weight[node]):
+        if tree.evidence.stats is None or math.isnan(weight := tree.evidence.stats.weight[node]):
             return Turn(node, child, by_fallback, None)
-        is_heavier = 2 * tree.stats.weight[child] >= weight * (1 - TIE_TOLERANCE)
+        is_heavier = 2 * tree.evidence.stats.weight[child] >= weight * (1 - TIE_TOLERANCE)
         return Turn(node, child, by_fallback, bool(is_heavier))
 
     turns = tuple(turn(*pair) for pair in pairwise(path))
@@ -68,12 +68,14 @@ def trace(tree: Tree, table: Table) -> Trace:
 
 def for_audit(tree: Tree, table: Table, traced: Trace) -> tuple[Tree, Table]:
     """A tree and a row on which the audit judges what it can, despite what either one lacks."""
-    tree = replace(tree, value=np.nan_to_num(tree.value))
+    tree = tree.with_values(np.nan_to_num(tree.value))
     absent = list(traced.not_given)
-    if absent and tree.ranges:
-        missing = tree.ranges.missing.copy()
+    if absent and tree.evidence.ranges:
+        missing = tree.evidence.ranges.missing.copy()
         missing[absent] = 1
-        tree = replace(tree, ranges=replace(tree.ranges, missing=missing), line=None, joint=None)
+        tree = tree.with_evidence(
+            ranges=replace(tree.evidence.ranges, missing=missing), line=None, joint=None
+        )
     return tree, _padded(table, [tree.predictors[j].name for j in absent])
 
 

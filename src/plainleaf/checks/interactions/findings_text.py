@@ -27,7 +27,7 @@ def finding_records(data: Dataset, loss: Loss, found: Findings) -> list[dict[str
         names = [data.predictors[j].name for j in pair.region]
         words = [_description(data, loss, pair), glm_term(data, pair)]
         words.append(rule_text(pair.region, data.predictors))
-        scale = "response" if loss.is_squared else "log"
+        scale = loss.link.scale_name
         figures = [pair.effect, pair.lower, pair.upper, scale, pair.p_single, pair.rows]
         return [*names, pair.p_value, pair.confirmed, *words, *figures]
 
@@ -39,7 +39,7 @@ def found_blocks(data: Dataset, loss: Loss, found: Findings) -> list[Block]:
     if not found.pairs:
         return blocks
     confirmed = [pair for pair in found.pairs if pair.confirmed]
-    scale = "" if loss.is_squared else " on the log scale"
+    scale = loss.link.on_scale
     method = (
         f"Pairs were searched for on {found.search_rows:,} rows, and tested on {found.test_rows:,}"
         f" others against an additive model{scale}. p-values are corrected for the"

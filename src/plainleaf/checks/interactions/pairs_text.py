@@ -73,14 +73,14 @@ def pair_records(tree: Tree, reading: Reading) -> list[dict[str, object]]:
             "h2": pair.strength and pair.strength.h2,
             "size": pair.strength and pair.strength.size,
             "description": "; ".join(_sentences(tree, pair)),
-            "scale": "response" if tree.loss.is_squared else "log",
+            "scale": tree.loss.link.scale_name,
         }
         for pair in reading.pairs
     ]
 
 
 def reading_blocks(tree: Tree, reading: Reading) -> list[Block]:
-    scale = "" if tree.loss.is_squared else " on the log scale"
+    scale = tree.loss.link.on_scale
     if not reading.pairs:
         what = "as far as its values are known" if reading.blank_leaf else "H2 is 0 for every pair"
         return [Paragraph(f"The tree shows no interaction{scale}: {what}.")]

@@ -10,6 +10,7 @@ from plainleaf.arrays import Floats
 from plainleaf.checks.interactions.patterns import Pattern, patterns_of
 from plainleaf.checks.interactions.strength import Strength, pair_strengths
 from plainleaf.data.encoding import encode, numeric_column
+from plainleaf.data.predictors import in_name_order
 from plainleaf.data.tables import Table
 from plainleaf.errors import PlainleafError
 from plainleaf.tree.regions import Constraint, Region, leaf_regions
@@ -37,7 +38,7 @@ class Reading:
 
 def read_tree(tree: Tree, table: Table | None) -> Reading:
     """Under a loss with a log link, effects are the logarithms of the tree's values."""
-    if tree.equations:
+    if tree.leaf_model.is_linear:
         raise PlainleafError(
             "H2 and branch patterns are read from constant leaves, and this tree has linear ones:"
             " read its equations, where a slope that differs between leaves is an interaction."
@@ -58,7 +59,7 @@ def read_tree(tree: Tree, table: Table | None) -> Reading:
         at_leaves[blank] = size * np.random.default_rng(0).random(blank.sum())
     pairs = []
     for pair, strength in pair_strengths(tree, regions, at_leaves, x, weight).items():
-        a, b = sorted(pair, key=lambda j: tree.predictors[j].name)
+        a, b = in_name_order(tree.predictors, pair)
         found = tuple(islice(patterns_of(tree.splits, value, a, b), PATTERNS_KEPT + 1))
         if found or not blank.any():
             kept, has_more = found[:PATTERNS_KEPT], len(found) > PATTERNS_KEPT

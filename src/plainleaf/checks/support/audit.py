@@ -46,9 +46,9 @@ def audit_table(tree: Tree, table: Table, rates: bool = False) -> Frame:
     rate = tree.values_at(x, leaf_of_row)
     prediction = _totals(rate, exposure)
     line = lower = upper = None
-    if tree.line:
-        line = _totals(tree.line.predict(x), exposure)
-    if tree.intervals:
+    if tree.evidence.line:
+        line = _totals(tree.evidence.line.predict(x), exposure)
+    if tree.evidence.intervals:
         lower, upper = interval_bounds(tree, leaf_of_row, prediction, exposure)
         withheld = np.isnan(lower) * np.uint8(2)
         alarmed = np.flatnonzero(verdicts.on_used)
@@ -81,9 +81,11 @@ def _figures(values: Floats | None, rows: int) -> pl.Series:
 
 
 def _why_no_intervals(tree: Tree) -> str:
-    if tree.origin != "fitted" or not (tree.pruning and tree.pruning.folds):
+    if tree.provenance.origin != "fitted" or not (
+        tree.provenance.pruning and tree.provenance.pruning.folds
+    ):
         return "the model was made without cross-validation"
-    if tree.stats and tree.stats.n[0] < LEAST_ROWS:
+    if tree.evidence.stats and tree.evidence.stats.n[0] < LEAST_ROWS:
         return f"the model has under {LEAST_ROWS} training rows"
     return "the held-out errors are too large to measure"
 
@@ -175,9 +177,9 @@ class AuditSummary:
 
     def caveats(self) -> list[str]:
         tree, chance, lines = self._tree, chance_of_alarm(self._tree), []
-        if chance is not None and tree.stats:
+        if chance is not None and tree.evidence.stats:
             columns = counted(len(tree.predictors), "predictor")
-            training = f"{columns} and {counted(int(tree.stats.n[0]), 'training row')}"
+            training = f"{columns} and {counted(int(tree.evidence.stats.n[0]), 'training row')}"
             lines.append(
                 f"By chance alone, expect alarms on up to about {percent(chance)} of rows like the"
                 f" training data, with {training}. That share grows with the number of columns."
@@ -187,10 +189,10 @@ class AuditSummary:
         return lines
 
     def _interval_line(self) -> str:
-        if self._tree.intervals is None:
+        if self._tree.evidence.intervals is None:
             return f"There are no intervals: {_why_no_intervals(self._tree)}."
         words = f"lower and upper bound a {percent(COVERAGE)} prediction interval"
-        if self._tree.intervals.counts:
+        if self._tree.evidence.intervals.counts:
             words += " (at least that: counts come in whole numbers)"
         if self._without_interval:
             words += (

@@ -89,9 +89,13 @@ def _shared_reasons(judged: Judged) -> tuple[pl.Series, Array]:
 
 def unknown_bounds(tree: Tree) -> str:
     """What a typed tree's `training:` lines leave open; empty if nothing."""
-    if tree.ranges is None:
+    if tree.evidence.ranges is None:
         return ""
-    no_low, no_high, gaps = np.isnan(tree.ranges.low), np.isnan(tree.ranges.high), []
+    no_low, no_high, gaps = (
+        np.isnan(tree.evidence.ranges.low),
+        np.isnan(tree.evidence.ranges.high),
+        [],
+    )
     for j in np.flatnonzero(no_low | no_high).tolist():
         what = "lower end" if no_low[j] else "upper end"
         if no_low[j] and no_high[j]:
@@ -103,11 +107,15 @@ def unknown_bounds(tree: Tree) -> str:
 def _inside(tree: Tree) -> str:
     if gaps := unknown_bounds(tree):
         return f"Within the stated training bounds. Not stated, so not checked: {gaps}."
-    return "Within the training data." if tree.leaf_ranges else "Within the stated training ranges."
+    return (
+        "Within the training data."
+        if tree.evidence.leaf_ranges
+        else "Within the stated training ranges."
+    )
 
 
 def _unknown(tree: Tree) -> str:
-    if tree.ranges:
+    if tree.evidence.ranges:
         return "The stated ranges do not say whether training had such a row."
     return "The model carries no training ranges to judge by."
 
@@ -161,8 +169,12 @@ def _offences(judged: Judged, rows: Ints, predictor: Indices, tier: Indices) -> 
 
 
 def _beyond(tree: Tree, j: int, values: Floats) -> pl.Series:
-    assert tree.ranges
-    predictor, low, high = tree.predictors[j], tree.ranges.low[j], tree.ranges.high[j]
+    assert tree.evidence.ranges
+    predictor, low, high = (
+        tree.predictors[j],
+        tree.evidence.ranges.low[j],
+        tree.evidence.ranges.high[j],
+    )
     opening = (f"{_name(tree, j)} = ", value_texts(predictor, values))
     if low > high:
         return joined(*opening, ", but in training it was always missing.")
@@ -189,9 +201,9 @@ def _beyond(tree: Tree, j: int, values: Floats) -> pl.Series:
 def _consequences(judged: Judged, rows: Ints) -> pl.Series:
     """What the tree does out there, which is the same for a leaf, a predictor and a side."""
     tree, width = judged.tree, len(judged.tree.predictors)
-    assert tree.ranges
+    assert tree.evidence.ranges
     culprit = judged.verdicts.culprit[rows]
-    is_above = judged.x[rows, culprit] > tree.ranges.high[culprit]
+    is_above = judged.x[rows, culprit] > tree.evidence.ranges.high[culprit]
     keys, which = distinct_keys(
         (judged.leaf_of_row[rows].astype(np.int64) * width + culprit) * 2 + is_above
     )
@@ -229,7 +241,7 @@ def _flat(predictor: Predictor, low: float, high: float) -> str:
 
 
 def _sloped(tree: Tree, leaf: int, j: int, is_above: bool) -> str | None:
-    for term in tree.equations[leaf].slopes if tree.equations else ():
+    for term in tree.leaf_model.equation(leaf).slopes:
         if term.predictor == j and term.slope:
             limit, words = (
                 term.high if is_above else term.low,
@@ -243,7 +255,7 @@ def _sloped(tree: Tree, leaf: int, j: int, is_above: bool) -> str | None:
 
 def _unusual(judged: Judged, rows: Ints) -> list[Text]:
     tree, verdicts = judged.tree, judged.verdicts
-    assert tree.joint and verdicts.leverage is not None
+    assert tree.evidence.joint and verdicts.leverage is not None
 
     def stated(j: int, among: Ints) -> pl.Series:
         return joined(
@@ -258,7 +270,7 @@ def _unusual(judged: Judged, rows: Ints) -> list[Text]:
         by_group(np.where(culprit == partner, -1, partner), stated),
         ": leverage ",
         statistic_texts(verdicts.leverage[rows], 5),
-        f", against {rounded(tree.joint.limit)} at the training rows' 99th percentile.",
+        f", against {rounded(tree.evidence.joint.limit)} at the training rows' 99th percentile.",
         for_each(culprit, lambda j: _unused(tree, j)),
         for_each(
             np.where(culprit == partner, 0, partner + 1),
@@ -268,7 +280,7 @@ def _unusual(judged: Judged, rows: Ints) -> list[Text]:
 
 
 def _outside_leaf(tree: Tree, slots: Array) -> pl.Series:
-    own = tree.leaf_ranges
+    own = tree.evidence.leaf_ranges
 
     def sentence(j: int, among: Ints) -> pl.Series:
         assert own
@@ -293,7 +305,7 @@ def _fallbacks(judged: Judged, rows: Ints) -> Text:
         node, missing = divmod(key - 1, 2)
         name = _name(tree, tree.splits.predictor[node])
         what = f"a missing {name}" if missing else f"this level of {name}"
-        if tree.origin != "typed":
+        if tree.provenance.origin != "typed":
             return f" Node {node + 1} never saw {what}, so the row follows the heavier child."
         side = "left" if tree.splits.fallback_left[node] else "right"
         return f" Node {node + 1} has no rule for {what}, so the row goes {side}."

@@ -54,7 +54,7 @@ class Verdicts:
     partner: Indices  # another that raises an alarm; or the one that the culprit is at odds with
     partner_tier: Indices
     alarms: Indices  # how many predictors raise an alarm on their own
-    leaf_slot: Indices  # the entry of `tree.leaf_ranges` that the row lies outside
+    leaf_slot: Indices  # the entry of `tree.evidence.leaf_ranges` that the row lies outside
     fallback: Indices  # the first node on the path that never saw the row's level or missing value
     leverage: Floats | None  # see `joint.leverages`
     on_used: Bools  # alarmed by a predictor that the tree uses
@@ -102,20 +102,22 @@ def judge(tree: Tree, x: Floats, leaf_of_row: Indices, threads: int | None = Non
     run_all(judge_part, parts(len(x), threads), threads)
     tier, culprit, partner, partner_tier, alarms, leaf_slot, fallback = found
     leverage = None
-    if tree.ranges is None:
+    if tree.evidence.ranges is None:
         tier[:] = UNKNOWN
-    elif np.isnan(tree.ranges.missing).any():
+    elif np.isnan(tree.evidence.ranges.missing).any():
         # A stated range says nothing of missing values, or of levels that no rule names.
-        tier[(tier == OUTSIDE_LEAF) & (leaf_slot < 0) & np.isnan(tree.ranges.missing)[culprit]] = (
-            UNKNOWN
-        )
-    if tree.joint:
-        leverage = leverages(tree.joint, x)
-        far = np.flatnonzero(leverage > tree.joint.limit)
+        tier[
+            (tier == OUTSIDE_LEAF)
+            & (leaf_slot < 0)
+            & np.isnan(tree.evidence.ranges.missing)[culprit]
+        ] = UNKNOWN
+    if tree.evidence.joint:
+        leverage = leverages(tree.evidence.joint, x)
+        far = np.flatnonzero(leverage > tree.evidence.joint.limit)
         far = far[tier[far] > UNUSUAL]
         if len(far):
             tier[far] = UNUSUAL
-            culprit[far], partner[far] = most_unusual(tree.joint, x[far]).T
+            culprit[far], partner[far] = most_unusual(tree.evidence.joint, x[far]).T
     is_used = np.zeros(len(tree.predictors) + 1, bool)
     is_used[list(tree.used)] = True
     on_used, alarmed = np.zeros(len(x), bool), np.flatnonzero(tier < len(ALARMS))
@@ -131,10 +133,19 @@ def chance_of_alarm(tree: Tree) -> float | None:
     Of n + 1 such rows, each is as likely as any other to be a column's highest, or its lowest.
     Ties and correlations between columns only make that rarer.
     """
-    if tree.ranges is None or tree.leaf_ranges is None or tree.stats is None:
+    if (
+        tree.evidence.ranges is None
+        or tree.evidence.leaf_ranges is None
+        or tree.evidence.stats is None
+    ):
         return None
-    draws, quiet = tree.stats.n[0] + 1, 1 - (tree.joint.chance if tree.joint else 0)
-    for predictor, varies in zip(tree.predictors, tree.ranges.low < tree.ranges.high, strict=True):
+    draws, quiet = (
+        tree.evidence.stats.n[0] + 1,
+        1 - (tree.evidence.joint.chance if tree.evidence.joint else 0),
+    )
+    for predictor, varies in zip(
+        tree.predictors, tree.evidence.ranges.low < tree.evidence.ranges.high, strict=True
+    ):
         if len(predictor.levels) > _MANY_LEVELS:  # each level was once new
             quiet *= max(1 - len(predictor.levels) / draws, 0)
         elif varies and not predictor.has_levels and predictor.kind is not Kind.BOOLEAN:
@@ -173,7 +184,7 @@ def stretches(tree: Tree, leaf: Indices, predictor: Indices, most_others: int) -
 def _limits(tree: Tree) -> _Limits:
     predictors, width = tree.predictors, len(tree.predictors)
     unknown = np.full(width, np.nan)
-    ranges = tree.ranges or Ranges(unknown, unknown, unknown, ((),) * width)
+    ranges = tree.evidence.ranges or Ranges(unknown, unknown, unknown, ((),) * width)
     low, high = np.fmax(ranges.low, -np.inf), np.fmin(ranges.high, np.inf)
     counts = [(1 + len(own.levels)) * own.has_levels for own in predictors]
     level_start, is_new = starts(counts), np.zeros(sum(counts), bool)
@@ -189,7 +200,7 @@ def _limits(tree: Tree) -> _Limits:
 
 def _paths(tree: Tree) -> _Paths:
     splits, nothing = tree.splits, np.zeros(0)
-    own = tree.leaf_ranges or LeafRanges(
+    own = tree.evidence.leaf_ranges or LeafRanges(
         np.zeros(len(splits) + 1, np.int32), np.zeros(0, np.int32), nothing, nothing
     )
     low, high = np.ascontiguousarray(own.low), np.ascontiguousarray(own.high)

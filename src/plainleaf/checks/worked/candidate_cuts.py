@@ -7,7 +7,7 @@ import numpy as np
 from plainleaf.arrays import Array, Bools, Floats, Ints
 from plainleaf.compiled import kernel, runnable
 from plainleaf.data.dataset import Dataset
-from plainleaf.data.predictors import Kind
+from plainleaf.data.predictors import Kind, in_name_order
 from plainleaf.growing.cuts import place_cuts
 from plainleaf.growing.greedy.grower import is_guarded
 from plainleaf.tree.losses import TIE_TOLERANCE, split_gain
@@ -43,7 +43,7 @@ def scan(rows: Dataset, options: Options, min_leaf: int) -> Scan:
     if len(rows) < 2:
         return Scan((), 0, 0)
     node = _NodeScan(rows, options, min_leaf)
-    by_name = sorted(range(len(rows.predictors)), key=lambda j: rows.predictors[j].name)
+    by_name = in_name_order(rows.predictors)
     columns = [node.candidates(j) for j in by_name]
     scores = np.concatenate([np.zeros(0), *(column.score for column in columns)])
     best = scores.max(initial=0)

@@ -25,7 +25,7 @@ class LeafWriter:
     def __init__(self, tree: Tree, has_data: bool) -> None:
         self.tree, self.has_data = tree, has_data
         self.digits, self.fit = max(DIGITS, value_digits(tree) + 2), tree.loss.total_name
-        self.is_rate = tree.roles.exposure is not None or tree.loss.name == "poisson"
+        self.is_rate = tree.has_rates
         self.is_weighted = bool(tree.roles.weights or tree.roles.exposure)
         self.mean = "raw rate" if self.is_rate else "mean"
         self.total = "claims" if tree.loss.name == "poisson" else "sum"
@@ -95,14 +95,14 @@ class LeafWriter:
     def _value_blocks(self, leaf: Leaf) -> list[Block]:
         """Where the leaf predicts something other than its mean: what, why, and at what cost."""
         tree, node = self.tree, leaf.node - 1
-        if tree.equations:
+        if tree.leaf_model.is_linear:
             words = f"It predicts by its equation, with RSS {number(leaf.rss_of_model)}"
             return [Paragraph(f"{words}: {equation_text(tree, node)}")]
         if leaf.value == leaf.mean:
             return []
         used, value = "rate used" if self.is_rate else "value", number(leaf.value, self.digits)
         words, lines = f"The model predicts {value} here, not this {self.mean}.", []
-        if tree.prior_weight and tree.stats:
+        if tree.provenance.prior_weight and tree.evidence.stats:
             words = f"Credibility Z mixes the leaf's {self.mean} with the root's."
             lines = self._credibility_lines(node, "blend" if self._held[node] else used)
         if self._held[node]:
@@ -112,9 +112,13 @@ class LeafWriter:
         return [Paragraph(words), formula(*lines)]
 
     def _credibility_lines(self, node: int, name: str) -> list[str]:
-        assert self.tree.stats
-        stats, share = self.tree.stats, measures.credibilities(self.tree)[node]
-        weight, prior, z = term(stats.weight[node]), term(self.tree.prior_weight), term(share)
+        assert self.tree.evidence.stats
+        stats, share = self.tree.evidence.stats, measures.credibilities(self.tree)[node]
+        weight, prior, z = (
+            term(stats.weight[node]),
+            term(self.tree.provenance.prior_weight),
+            term(share),
+        )
         own, root = (term(stats.mean[at], self.digits) for at in (node, 0))
         blend = number(share * stats.mean[node] + (1 - share) * stats.mean[0], self.digits)
         return [
@@ -133,7 +137,7 @@ class LeafWriter:
         columns[self.fit] = "rss"
         if any(leaf.value != leaf.mean for leaf in leaves if leaf.n > 0):
             columns["rate used" if self.is_rate else "value"] = "value"
-        if "value" in columns.values() or self.tree.equations:
+        if "value" in columns.values() or self.tree.leaf_model.is_linear:
             columns[f"model's {self.fit}"] = "rss_of_model"
         rows = [
             [

@@ -192,7 +192,7 @@ def _outcome(record: Worked, writer: LeafWriter) -> Iterator[str]:
         yield f"For its many levels, the fall on {in_words([*guarded])} counts only beyond chance."
     if winner and tree.splits.is_leaf[record.node - 1]:
         yield "This node is a leaf: the tree makes no cut here."
-    elif tree.equations:
+    elif tree.leaf_model.is_linear:
         yield "These figures are about the means, not about the leaves' equations."
 
 
@@ -241,6 +241,8 @@ def _pruning(record: Worked, writer: LeafWriter) -> Iterator[Block]:
         ]
         header = ["prune at node", "leaves left", f"{fit} before", "after", "rise", "leaves lost"]
         yield Grid([*header, "alpha = rise / lost"], rows, "rrrrrrr")
-    if tree.pruning and (tree.pruning.cv_error is not None or tree.pruning.rule == "alpha"):
+    if tree.provenance.pruning and (
+        tree.provenance.pruning.cv_error is not None or tree.provenance.pruning.rule == "alpha"
+    ):
         yield Paragraph(f"This tree was itself pruned from a larger one. {size_sentence(tree)}")
         yield pruning_grid(tree)

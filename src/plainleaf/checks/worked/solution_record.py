@@ -95,7 +95,7 @@ class Worked:
 
 
 def worked_record(work: Working, node: int | None, constant: float | None) -> Worked:
-    tree, pruning = work.tree, work.tree.pruning
+    tree, pruning = work.tree, work.tree.provenance.pruning
     at = 1 if node is None else whole_number("node", node, 1)
     if at > len(tree.splits):
         raise PlainleafError(f"There is no node {at:,}: they run from 1 to {len(tree.splits):,}.")
@@ -104,8 +104,8 @@ def worked_record(work: Working, node: int | None, constant: float | None) -> Wo
     count, ties, candidates = _candidates(work, at - 1) if has_cuts else (0, 0, ())
     n_steps, steps = work.pruning_steps()
     rss, cv_rss = sum(work.leaf_fits), None
-    if pruning and pruning.cv_error is not None and tree.stats:
-        cv_rss = float(pruning.cv_error[pruning.chosen] * tree.stats.deviance[0])
+    if pruning and pruning.cv_error is not None and tree.evidence.stats:
+        cv_rss = float(pruning.cv_error[pruning.chosen] * tree.evidence.stats.deviance[0])
     return Worked(
         loss=tree.loss.name,
         n=work.node(0).n,
@@ -199,7 +199,7 @@ def _candidates(work: Working, node: int) -> tuple[int, int, tuple[CandidateCut,
 
 def _greedy(work: Working) -> Greedy | None:
     tree = work.tree
-    grew_greedily = tree.origin == "fitted" and work.options.search == "greedy"
+    grew_greedily = tree.provenance.origin == "fitted" and work.options.search == "greedy"
     if work.data is None or grew_greedily or tree.n_leaves == 1 or not work.data.y.any():
         return None
     checked, choices = work.choices()
@@ -222,8 +222,8 @@ def _notices(work: Working) -> tuple[str, ...]:
     notices = () if work.data is None else work.data.notices
     if not work.is_other_data:
         return notices
-    assert work.tree.stats
-    kept, given = work.tree.stats, work.node(0)
+    assert work.tree.evidence.stats
+    kept, given = work.tree.evidence.stats, work.node(0)
     return (
         *notices,
         "This is not the data that the model was fitted to, so the figures below are not its"

@@ -90,14 +90,14 @@ class Working:
 
     def __init__(self, tree: Tree, data: Dataset | None) -> None:
         self.tree, self.data, self.rows = tree, data, data
-        splits, responses = tree.splits, tree.responses
+        splits, responses = tree.splits, tree.evidence.responses
         if data is not None:
             self.leaf_of_row = find_leaves(splits, data.x)
         elif responses:
             y = np.concatenate([np.array(own, float) for own in responses])
             self.rows = Dataset((), np.empty((len(y), 0)), y)
             self.leaf_of_row = np.repeat(splits.leaves, [len(own) for own in responses])
-        elif tree.stats is None or np.isnan(tree.stats.n[splits.leaves]).all():
+        elif tree.evidence.stats is None or np.isnan(tree.evidence.stats.n[splits.leaves]).all():
             measures.complete_stats(tree, "The worked solution")
         self.in_fractions = self.rows is not None and allows_fractions(self.rows, tree.loss)
         with np.errstate(all="ignore"):
@@ -107,7 +107,7 @@ class Working:
                 f"The {tree.loss.total_name} is too large to write out. Give the target in larger"
                 " units."
             )
-        self.options = tree.options or Options(
+        self.options = tree.provenance.options or Options(
             tree.loss.name,
             tree.loss.stated_power,
             min_leaf=1,
@@ -115,7 +115,7 @@ class Working:
         )
 
     def _sums(self) -> NodeStats:
-        tree, kept = self.tree, self.tree.stats
+        tree, kept = self.tree, self.tree.evidence.stats
         if self.rows is None:
             assert kept  # its deviances are about the values, so take off what that added
             twice = self._about_values(kept)
@@ -132,7 +132,7 @@ class Working:
     @cached_property
     def is_other_data(self) -> bool:
         """Whether the data differs from that on which the tree's statistics were measured."""
-        kept = self.tree.stats
+        kept = self.tree.evidence.stats
         if self.data is None or kept is None:
             return False
         known = kept.n > 0
@@ -151,7 +151,11 @@ class Working:
     def value(self, node: int) -> Number:
         """What a leaf predicts: the mean itself, if its value is that but for rounding."""
         mean, value = self.node(node).mean, float(self.tree.value[node])
-        if math.isnan(value) or self.tree.equations or math.isclose(value, mean, rel_tol=1e-13):
+        if (
+            math.isnan(value)
+            or self.tree.leaf_model.is_linear
+            or math.isclose(value, mean, rel_tol=1e-13)
+        ):
             return mean
         return as_written(value) if self.in_fractions else value
 
@@ -166,11 +170,11 @@ class Working:
         """Each leaf's RSS, or deviance, about what it predicts."""
         tree, leaves = self.tree, self.tree.splits.leaves
         fits: Any
-        if tree.equations and self.data is not None:
+        if tree.leaf_model.is_linear and self.data is not None:
             errors = self.data.y - tree.values_at(self.data.x, self.leaf_of_row)
             squares = self.data.weight_or_ones * np.square(errors)
             fits = np.bincount(self.leaf_of_row, squares, len(tree.splits))[leaves]
-        elif tree.equations:
+        elif tree.leaf_model.is_linear:
             fits = measures.leaf_deviances(tree)
         elif self.in_fractions:
             return [self.rss_at(node, self.value(node)) for node in leaves.tolist()]
@@ -245,10 +249,12 @@ class Working:
     def pruning_steps(self) -> tuple[int, list[PruningStep]]:
         """How many steps lead from this tree to its root, and the last of them."""
         tree, splits, sums = self.tree, self.tree.splits, self.sums
-        if tree.equations or not math.isfinite(sums.deviance[0]):
+        if tree.leaf_model.is_linear or not math.isfinite(sums.deviance[0]):
             return 0, []
         floats = NodeStats(*(own.astype(float) for own in vars(sums).values()))
-        if tree.prior_weight or self.options.monotone:  # such a tree is pruned on its final values
+        if (
+            tree.provenance.prior_weight or self.options.monotone
+        ):  # such a tree is pruned on its final values
             sums = floats = self._about_values(floats)
         sequence = weakest_link_sequence(splits, floats)
         steps, count = [], len(sequence.leaves) - 1

@@ -28,9 +28,9 @@ from plainleaf.growing.pruning import tie_ranks
 from plainleaf.threads import run_all, thread_count
 from plainleaf.tree.losses import TIE_TOLERANCE
 from plainleaf.tree.options import Options
+from plainleaf.tree.provenance import Ties
 from plainleaf.tree.splits import LEAF, Splits, starts
 from plainleaf.tree.statistics import measure_grouped
-from plainleaf.tree.tree import Ties
 
 MANY_LEVELS = 32  # a categorical predictor with more than this must beat chance
 SORTED_ROWS = 1024

@@ -16,11 +16,13 @@ from plainleaf.growing.linear.leaf_design import MOST_LEVELS, LeafDesign, design
 from plainleaf.growing.linear.readable_equations import equation_of, term_effects
 from plainleaf.growing.linear.ridge import Fit
 from plainleaf.growing.requirements import guard_notices, leak_notices
-from plainleaf.tree.equations import Equations
+from plainleaf.tree.kept_evidence import Evidence
+from plainleaf.tree.leaf_models import LinearLeaves
 from plainleaf.tree.losses import Loss
 from plainleaf.tree.options import Options
+from plainleaf.tree.provenance import Provenance, Pruning
 from plainleaf.tree.regions import leaf_regions
-from plainleaf.tree.tree import Pruning, Tree
+from plainleaf.tree.tree import Tree
 
 
 def fit_linear_leaves(
@@ -46,15 +48,16 @@ def fit_linear_leaves(
     tree = Tree(
         data.predictors,
         grown.splits,
-        grown.stats.mean,
+        _equations(design, grown, fits, data),
         roles=data.roles,
-        equations=_equations(design, grown, fits, data),
-        stats=grown.stats,
-        pruning=pruning,
-        options=options,
-        rows_left_out=data.rows_left_out,
-        notices=(*leak_notices(Grower(data, options, threads)), *data.notices),
-        remarks=(*_remarks(data, full, pruning), *guard_notices(data, options, grown.splits)),
+        evidence=Evidence(grown.stats),
+        provenance=Provenance(
+            pruning=pruning,
+            options=options,
+            rows_left_out=data.rows_left_out,
+            notices=(*leak_notices(Grower(data, options, threads)), *data.notices),
+            remarks=(*_remarks(data, full, pruning), *guard_notices(data, options, grown.splits)),
+        ),
     )
     return tree, grown.leaf_of_row(), None if held_out is None else held_out[ranks]
 
@@ -98,7 +101,7 @@ def _sized(
     return pruning, sequence.splitting(pruning.chosen), held_out
 
 
-def _equations(design: LeafDesign, grown: Grown, fits: list[Fit], data: Dataset) -> Equations:
+def _equations(design: LeafDesign, grown: Grown, fits: list[Fit], data: Dataset) -> LinearLeaves:
     splits, by_node, gains = grown.splits, {}, np.zeros(len(data.predictors))
     regions = leaf_regions(splits, data.predictors)
     unit = design.y_scale * design.y_scale * float(data.weight_or_ones.max())
@@ -108,7 +111,7 @@ def _equations(design: LeafDesign, grown: Grown, fits: list[Fit], data: Dataset)
         if (effects := term_effects(design, fits[node])).any():
             fall = float(grown.stats.deviance[node]) - fits[node].rss * unit
             gains += max(fall, 0) * (effects / effects.sum())
-    return replace(Equations.at_leaves(len(splits), by_node), gains=tuple(gains.tolist()))
+    return LinearLeaves.at_leaves(grown.stats.mean, by_node, tuple(gains.tolist()))
 
 
 def _remarks(data: Dataset, full: LinearTree, pruning: Pruning) -> list[str]:

@@ -7,10 +7,9 @@ import numpy as np
 
 from plainleaf.arrays import Bools, Floats, Ints
 from plainleaf.data.dataset import Dataset
-from plainleaf.data.predictors import Kind, Predictor
+from plainleaf.data.predictors import Kind, Predictor, in_name_order
 from plainleaf.errors import PlainleafError
-
-NUMBER, MISSING = -2, -1  # in `level`, for the columns that do not indicate a level
+from plainleaf.tree.line import MISSING, VALUE
 
 MOST_LEVELS = 100  # of one factor; its rarer levels share one offset
 MOST_COLUMNS = 500
@@ -40,7 +39,7 @@ class LeafDesign:
 
 
 def design_of(data: Dataset) -> LeafDesign:
-    by_name = sorted(range(len(data.predictors)), key=lambda j: data.predictors[j].name)
+    by_name = in_name_order(data.predictors)
     x = np.asfortranarray(data.x)
     plans = [_levels(predictor, x[:, j]) for j, predictor in enumerate(data.predictors)]
     columns = [(j, level) for j in by_name for level in plans[j][0]]
@@ -50,7 +49,7 @@ def design_of(data: Dataset) -> LeafDesign:
     graded = np.zeros(len(z), bool)
     for column, (j, level) in enumerate(columns):
         values = x[:, j]
-        if level == NUMBER:
+        if level == VALUE:
             present = values[values == values]
             origin[column], scale[column] = _standard(present, data.predictors[j].name)
             low, high = present.min(), present.max()
@@ -87,7 +86,7 @@ def _levels(predictor: Predictor, values: Floats) -> tuple[list[int], list[int] 
     missing = [MISSING] if 0 < len(present) < len(values) else []
     if not predictor.has_levels and predictor.kind is not Kind.BOOLEAN:
         varies = len(present) and present.min() < present.max()
-        return [NUMBER, *missing] if varies else missing, None
+        return [VALUE, *missing] if varies else missing, None
     counts = np.bincount(present.astype(np.int64))
     commonest = np.argsort(-counts, kind="stable")[: np.count_nonzero(counts)].tolist()
     columns = sorted(commonest[:MOST_LEVELS]) + missing

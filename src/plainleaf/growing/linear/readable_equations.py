@@ -7,9 +7,10 @@ import numpy as np
 
 from plainleaf.arrays import Floats, Ints
 from plainleaf.data.predictors import Kind, Predictor
-from plainleaf.growing.linear.leaf_design import MISSING, NUMBER, LeafDesign
+from plainleaf.growing.linear.leaf_design import LeafDesign
 from plainleaf.growing.linear.ridge import EXACT, Fit
 from plainleaf.tree.equations import Equation, Offsets, Slope, unit_of
+from plainleaf.tree.line import MISSING, VALUE
 from plainleaf.tree.regions import Constraint, Region
 
 # Shortening a coefficient moves a typical prediction by at most this share of the leaf's noise.
@@ -29,7 +30,7 @@ def equation_of(design: LeafDesign, fit: Fit, region: Region, x: Floats) -> Equa
         columns = np.flatnonzero(design.predictor == j)
         if not fit.kept[columns].any():
             continue
-        allowed, is_number = region.get(j, Constraint()), design.level[columns[0]] == NUMBER
+        allowed, is_number = region.get(j, Constraint()), design.level[columns[0]] == VALUE
         if is_number:
             slope, by_code, shift = _number_term(design, fit, columns, x[:, j], j in region, slack)
             slopes += [slope] if slope.slope and not allowed.only_missing else []

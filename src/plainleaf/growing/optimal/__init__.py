@@ -7,7 +7,7 @@ import numpy as np
 
 from plainleaf.arrays import Bools, Floats, Ints
 from plainleaf.data.dataset import Dataset
-from plainleaf.data.predictors import Kind
+from plainleaf.data.predictors import Kind, in_name_order
 from plainleaf.errors import PlainleafError
 from plainleaf.growing.cuts import place_cuts
 from plainleaf.growing.greedy.grower import Grower, cut_orders_as_levels, is_guarded
@@ -17,8 +17,8 @@ from plainleaf.growing.optimal.search import Answer, Division, Search
 from plainleaf.numbers import exact, percent
 from plainleaf.tree.losses import TIE_TOLERANCE
 from plainleaf.tree.options import Options
+from plainleaf.tree.provenance import Ties
 from plainleaf.tree.splits import Split, Splits
-from plainleaf.tree.tree import Ties
 
 DEFAULT_SECONDS = 60.0
 MAX_VALUES = 30_000_000
@@ -40,7 +40,7 @@ def grow_optimal(grower: Grower, among: Bools | None, threads: int | None) -> Gr
     # A factor with very many levels can fit any noise, so it must first have beaten chance.
     guarded = {j for j, p in enumerate(data.predictors) if is_guarded(p, options)}
     left_out = guarded - greedy.splits.used
-    position = sorted(set(range(data.x.shape[1])) - left_out, key=lambda j: data.predictors[j].name)
+    position = in_name_order(data.predictors, set(range(data.x.shape[1])) - left_out)
     ranked = rank_columns(data, position, grower.limits.min_leaf, FEW_LEVELS_AT_DEPTH[depth])
     search = Search(ranked, depth, _seconds(options, is_fold=among is not None), threads)
     splits, ties = _best_splits(search, data, depth)
