@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from plainleaf.summary import measures
-from plainleaf.summary.printed import choice_notes
+from plainleaf.summary.size_text import choice_notes
 from plainleaf.tree.regions import leaf_regions
 from plainleaf.tree.tree import Tree
 from plainleaf.wording.conditions import rule_text
