@@ -233,7 +233,7 @@ def test_a_term_too_small_for_a_double_adds_nothing(agrees):
 
 def test_without_full_ranges_the_first_fallback_on_the_path_decides(agrees):
     fitted = grown({"x": [0, 0, 1], "g": list("abc")}).tree
-    ranges = replace(fitted.ranges, missing=np.array([np.nan, 0]))
+    ranges = replace(fitted.evidence.ranges, missing=np.array([np.nan, 0]))
     splits = Splits.from_preorder(
         [Split(0, 0.5), Split(1, levels={0: True, 1: False}), *[None] * 3]
     )

@@ -1,7 +1,6 @@
 """plainleaf export"""
 
 from pathlib import Path
-from typing import Any
 
 import click
 from click.core import ParameterSource
@@ -55,7 +54,10 @@ def export(
     rules_data: str | None,
     target: str | None,
     read: common.Reader,
-    **sql_options: Any,
+    dialect: str,
+    table: str,
+    prefix: str,
+    rates: bool,
 ) -> None:
     """Write MODEL, a saved model or a rules file, in another form.
 
@@ -69,17 +71,21 @@ def export(
     if form is None:
         raise PlainleafError("Say what to write: --to sql, rules, csv or json.")
     source_of = click.get_current_context().get_parameter_source
-    for name in sql_options:
+    for name in ("dialect", "table", "prefix", "rates"):
         if form != "sql" and source_of(name) is not ParameterSource.DEFAULT:
             raise PlainleafError(f"--{name} applies only to --to sql.")
     common.refuse_overwrite([output], model_path, rules_data)
     model = common.open_model(model_path, read(rules_data) if rules_data else None, target)
     if form == "csv":
         _write_leaves(model, output, as_json)
-    elif output:
-        write_text(output, _text(model, form, as_json, sql_options))
-    else:  # as bytes, which click passes on untouched
-        click.echo(_text(model, form, as_json, sql_options).encode(), nl=False)
+    elif form == "json":
+        _write(model_json(model.tree), output)
+    else:
+        if form == "sql":
+            text = model.to_sql(dialect, table, prefix=prefix, rates=rates)
+        else:
+            text = model.rules()
+        _write(json_text({form: text}) + "\n" if as_json else text, output)
     if output:
         click.echo(f"Wrote {output}.", err=True)
 
@@ -92,8 +98,8 @@ def _write_leaves(model: Model, output: str | None, as_json: bool) -> None:
             click.echo(f"Note: {notice}", err=True)
 
 
-def _text(model: Model, form: str, as_json: bool, sql_options: dict[str, Any]) -> str:
-    if form == "json":
-        return model_json(model.tree)
-    text = model.to_sql(**sql_options) if form == "sql" else model.rules()
-    return json_text({form: text}) + "\n" if as_json else text
+def _write(text: str, output: str | None) -> None:
+    if output:
+        write_text(output, text)
+    else:  # as bytes, which click passes on untouched
+        click.echo(text.encode(), nl=False)

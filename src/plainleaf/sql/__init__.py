@@ -22,9 +22,10 @@ _TABLE_PART = re.compile(r'"((?:[^"]|"")+)"(?=\.|\Z)|`((?:[^`]|``)+)`(?=\.|\Z)|(
 
 
 def to_sql(tree: Tree, dialect: str, table: str, *, prefix: str = "", rates: bool = False) -> str:
-    """`prefix` goes before the added columns' names. `rates` leaves the exposure out."""
+    """The query, as `Model.to_sql` describes it."""
     engine = dialect_named(dialect)
-    _require_values_within_limits(tree, engine)
+    _require_values(tree)
+    _require_within_limits(tree, engine)
     _require_distinct_names(tree.predictors, engine)
     exposure = None if rates else tree.roles.exposure
     inputs = [Input(predictor, engine) for predictor in tree.predictors]
@@ -45,12 +46,16 @@ def to_sql(tree: Tree, dialect: str, table: str, *, prefix: str = "", rates: boo
     )
 
 
-def _require_values_within_limits(tree: Tree, dialect: Dialect) -> None:
-    for node in tree.splits.leaves[np.isnan(tree.value[tree.splits.leaves])][:1]:
+def _require_values(tree: Tree) -> None:
+    lacking = np.isnan(tree.value[tree.splits.leaves])
+    if lacking.any():
         raise PlainleafError(
-            f"Leaf {tree.splits.leaf_number[node]} has no value, so SQL could not score its rows."
+            f"Leaf {lacking.argmax() + 1} has no value, so SQL could not score its rows."
             " State one in its rule (-> 5), or give data that reaches it."
         )
+
+
+def _require_within_limits(tree: Tree, dialect: Dialect) -> None:
     for what, count, most in (
         ("predictors", len(tree.predictors), dialect.most_predictors),
         ("leaves", tree.n_leaves, dialect.most_leaves),

@@ -12,7 +12,8 @@ def case(branches: Iterable[tuple[str, str]], otherwise: str | None = None, of: 
     lines = [f"WHEN {test} THEN {result}" for test, result in branches]
     if not lines:
         return otherwise or "NULL"
-    lines += [f"ELSE {otherwise}"] if otherwise else []
+    if otherwise:
+        lines.append(f"ELSE {otherwise}")
     return BREAK.join([f"CASE {of}".rstrip(), *lines]).replace(BREAK, f"{BREAK}  ") + f"{BREAK}END"
 
 

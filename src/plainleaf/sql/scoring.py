@@ -50,11 +50,8 @@ def _present(column: Input, constraint: Constraint) -> str | None:
 
 
 def prediction_case(tree: Tree, inputs: Sequence[Input], leaf: str, dialect: Dialect) -> str:
-    nodes = tree.splits.leaves.tolist()
-    if tree.leaf_model.is_linear:
-        values = [_equation(tree.leaf_model.equation(node), inputs, dialect) for node in nodes]
-    else:
-        values = [dialect.double(tree.value[node]) for node in nodes]
+    equations = map(tree.leaf_model.equation, tree.splits.leaves.tolist())
+    values = (_equation(equation, inputs, dialect) for equation in equations)
     return case(((str(number), value) for number, value in enumerate(values, start=1)), of=leaf)
 
 

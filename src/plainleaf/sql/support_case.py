@@ -1,4 +1,4 @@
-"""The tiers of `analysis.support`, less unusual_combination, as one SQL expression."""
+"""The verdicts of `checks.support`, less unusual_combination, as one SQL expression."""
 
 import math
 from collections.abc import Iterator, Sequence
