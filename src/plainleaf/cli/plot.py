@@ -1,6 +1,5 @@
 """plainleaf plot"""
 
-from collections.abc import Callable
 from typing import Any
 
 import click
@@ -22,7 +21,7 @@ def _values(_context: click.Context, option: click.Parameter, given: tuple[str, 
     return {name.strip(): value for name, _, value in pairs} or None
 
 
-def _pairs(flag: str, text: str) -> Callable[[common.Command], common.Command]:
+def _pairs(flag: str, text: str) -> common.Decorator:
     return click.option(flag, multiple=True, metavar="NAME=VALUE", callback=_values, help=text)
 
 
@@ -62,8 +61,7 @@ def plot(
     common.refuse_overwrite([output], model_path, data)
     table = read(data) if data else None
     model = common.open_model(model_path, table, target)
-    given = {name: value for name, value in options.items() if value is not None}
-    model.plot(kind, data=table, target=target, path=output, **given)
+    model.plot(kind, data=table, target=target, path=output, **options)
     click.echo(f"Wrote the figure to {output}.", err=True)
     if as_json:
         click.echo(json_text({"kind": kind, "output": output}))

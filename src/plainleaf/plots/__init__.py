@@ -38,12 +38,15 @@ def plot(
     path: PathLike | None = None,
     **options: Any,
 ) -> canvas.Picture:
-    """One of KINDS. `data` adds rows to the figures that show them, and `path` saves it."""
+    """The work of `Model.plot`. `options` go to the kind's own function; None is "not given"."""
     if not isinstance(kind, str) or kind not in KINDS:
         raise PlainleafError(f"There is no figure {kind!r}. The kinds are {listed(list(KINDS))}.")
+    options = {name: value for name, value in options.items() if value is not None}
     known = [*list(inspect.signature(KINDS[kind]).parameters)[1:], "data", "target", "path"]
-    for name in sorted(options.keys() - set(known)):
-        raise PlainleafError(f"The {kind} figure has no option {name!r}. It has {listed(known)}.")
+    if unknown := sorted(options.keys() - set(known)):
+        raise PlainleafError(
+            f"The {kind} figure has no option {listed(unknown)}. It has {listed(known)}."
+        )
     if path is not None:
         canvas.format_of(path)
     rows = None if data is None else labelled_rows(tree, data, target)

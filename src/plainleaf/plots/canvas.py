@@ -34,6 +34,7 @@ BLUE, VERMILION = "#0072b2", "#d55e00"
 SERIES = (BLUE, VERMILION, "#009e73", "#cc79a7", "#e69f00", "#56b4e9")
 # Steadily darker, so that order survives a black-and-white printer, yet light enough to write on.
 SHADES = LinearSegmentedColormap.from_list("values", ["#fffbe3", "#cdebd3", "#8ccbdb", "#5b9fdb"])
+DASHED, DOTTED = (0, (5, 2.5)), (0, (1, 2.2))
 
 WIDTH = 7.6  # inches
 FORMATS = ("svg", "png", "pdf")

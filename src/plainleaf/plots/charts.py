@@ -10,7 +10,7 @@ from plainleaf.errors import PlainleafError
 from plainleaf.numbers import percent
 from plainleaf.phrases import counted
 from plainleaf.plots import canvas, reductions
-from plainleaf.plots.canvas import BLUE, INK, MUTED, VERMILION, Entry, Picture
+from plainleaf.plots.canvas import BLUE, DASHED, INK, MUTED, VERMILION, Entry, Picture
 from plainleaf.plots.lettering import shortened
 from plainleaf.plots.subject import Subject
 from plainleaf.summary import measures
@@ -39,7 +39,7 @@ def cv_figure(subject: Subject) -> Picture:
         note += f" Larger trees, of up to {pruning.leaves[-1]:,} leaves, are not shown."
     figure, axes = canvas.chart(title, note, 3.6)
     sizes, dot = pruning.leaves[shown], "o" if len(shown) <= 40 else ""
-    style: dict[str, Any] = {"color": MUTED, "lw": 1.1, "ls": (0, (5, 2.5)), "ms": 2.5}
+    style: dict[str, Any] = {"color": MUTED, "lw": 1.1, "ls": DASHED, "ms": 2.5}
     (training,) = axes.plot(sizes, pruning.rel_error[shown], marker=dot, **style)
     entries = _draw_held_out(axes, pruning, shown, dot)
     entries.insert(1, (training, "training error"))
@@ -55,13 +55,13 @@ def cv_figure(subject: Subject) -> Picture:
 
 
 def _draw_held_out(axes: Axes, pruning: Pruning, shown: np.ndarray, dot: str) -> list[Entry]:
-    errors, spread, by_min, by_1se = pruning.cv_error, pruning.cv_se, pruning.by_min, pruning.by_1se
-    if errors is None or spread is None or by_min is None or by_1se is None:
+    errors, se, by_min, by_1se = pruning.cv_error, pruning.cv_se, pruning.by_min, pruning.by_1se
+    if errors is None or se is None or by_min is None or by_1se is None:
         return []
     sizes, error = pruning.leaves[shown], np.where(np.isfinite(errors), errors, np.nan)[shown]
-    axes.fill_between(sizes, error - spread[shown], error + spread[shown], fc=BLUE, alpha=0.14)
+    axes.fill_between(sizes, error - se[shown], error + se[shown], fc=BLUE, alpha=0.14)
     (curve,) = axes.plot(sizes, error, color=BLUE, lw=2, marker=dot, ms=3.5)
-    limit = axes.axhline(errors[by_min] + spread[by_min], color=VERMILION, lw=1, ls=(0, (1, 2)))
+    limit = axes.axhline(errors[by_min] + se[by_min], color=VERMILION, lw=1, ls=(0, (1, 2)))
     entries: list[Entry] = [
         (curve, "held-out error, ± one standard error"),
         (limit, "lowest error plus one standard error"),
@@ -73,7 +73,7 @@ def _draw_held_out(axes: Axes, pruning: Pruning, shown: np.ndarray, dot: str) ->
         leaves = int(pruning.leaves[position])
         (mark,) = axes.plot(leaves, errors[position], marker, ms=size, color=colour, mec="white")
         name = {"1se": "one-standard-error", "min": "minimum"}.get(rule, rule) + " rule"
-        used = " (used)" * (rule == pruning.rule)
+        used = " (used)" if rule == pruning.rule else ""
         entries.append((mark, f"{name}: {counted(leaves, 'leaf', 'leaves')}{used}"))
     return entries
 
@@ -87,7 +87,7 @@ def _size_axis(axes: Axes, largest: int) -> None:
     else:
         axes.set_xticks(range(1, largest + 1, 1 + largest // 16))
     axes.xaxis.set_major_formatter(ticker.FuncFormatter(lambda size, _: f"{size:,.0f}"))
-    canvas.label_axis(axes.xaxis, "leaves" + " (log scale)" * (largest > 30))
+    canvas.label_axis(axes.xaxis, "leaves (log scale)" if largest > 30 else "leaves")
 
 
 def importance_figure(subject: Subject) -> Picture:
@@ -137,7 +137,7 @@ def actual_figure(subject: Subject) -> Picture:
     ends = np.clip(ends[np.isfinite(ends)], *near)
     axes.set_xlim(reductions.widened(x.min(), x.max(), 0.08))
     axes.set_ylim(reductions.widened(ends.min(), ends.max(), 0.08))
-    (diagonal,) = axes.plot(axes.get_xlim(), axes.get_xlim(), color=MUTED, lw=1, ls=(0, (5, 2.5)))
+    (diagonal,) = axes.plot(axes.get_xlim(), axes.get_xlim(), color=MUTED, lw=1, ls=DASHED)
     low, high = (np.clip(bound[shown], *axes.get_ylim()) for bound in (means.lower, means.upper))
     axes.vlines(x, low, high, colors=colours.tolist(), lw=1.2, alpha=0.55 if is_few else 0.12)
     sizes = (1 if is_few else 0.25) * (20 + 110 * means.weight[shown] / means.weight[shown[0]])

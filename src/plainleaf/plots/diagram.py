@@ -52,9 +52,9 @@ def tree_figure(
     labels = node_labels(tree, reductions.unfolded(tree, most, top, _DEEPEST, path))
     boxes = _boxes(tree, labels)
     ends = [box.node for box in boxes if not box.children]
-    spread = leaf_strip.spread_of(subject, ends)
+    strip = leaf_strip.strip_of(subject, ends)
     title = f"Tree for {response_name(tree)}" + (f", from node {node}" if top else "")
-    drawing = _Drawing(tree, labels, boxes, path, spread, title, _note(tree, ends, spread, case))
+    drawing = _Drawing(tree, labels, boxes, path, strip, title, _note(tree, ends, strip, case))
     width, height = placement.place_down(
         boxes, lambda box: max(drawing.card_width(box), 270 / len(ends))
     )
@@ -92,7 +92,7 @@ def _boxes(tree: Tree, labels: dict[int, NodeLabel]) -> list[LabelBox]:
     return list(boxes.values())
 
 
-def _note(tree: Tree, ends: list[int], spread: leaf_strip.Spread | None, case: str) -> str:
+def _note(tree: Tree, ends: list[int], strip: leaf_strip.LeafStrip | None, case: str) -> str:
     notes = [f"{counted(tree.n_leaves, 'leaf', 'leaves')}."]
     if folded := int((~tree.splits.is_leaf[ends]).sum()):
         notes.append(f"{counted(folded, 'branch is', 'branches are')} folded, with a dashed edge.")
@@ -100,7 +100,7 @@ def _note(tree: Tree, ends: list[int], spread: leaf_strip.Spread | None, case: s
         notes.append("Wider branches carry more rows.")
     if tree.leaf_model.is_linear:
         notes.append("Each leaf predicts by an equation; the figure in it is its mean.")
-    return " ".join([*notes, spread.note if spread else "", case])
+    return " ".join([*notes, strip.note if strip else "", case])
 
 
 @dataclass
@@ -109,7 +109,7 @@ class _Drawing:
     labels: dict[int, NodeLabel]
     boxes: list[LabelBox]
     path: set[int]
-    spread: leaf_strip.Spread | None
+    strip: leaf_strip.LeafStrip | None
     title: str
     note: str
 
@@ -123,8 +123,8 @@ class _Drawing:
         return max(small, width_of(label.value, _BOLD), 36) + 10
 
     def down(self, width: float, height: float) -> Picture:
-        cards, strip = height + 12, _STRIP if self.spread else 0.0
-        axes = self._sheet(width, cards + _CARD + strip + 6, _AXIS if self.spread else 0.0)
+        cards, strip_height = height + 12, _STRIP if self.strip else 0.0
+        axes = self._page(width, cards + _CARD + strip_height + 6, _AXIS if self.strip else 0.0)
         for box in self.boxes:
             for child in box.children:
                 y, middle = box.y + box.height, (box.y + box.height + child.y) / 2
@@ -139,10 +139,10 @@ class _Drawing:
             _write(axes, box.x, middle - 12.5, label.leaves, SMALL, INK)
             _write(axes, box.x, middle + 0.5, label.value, 10.5, INK, weight="bold")
             _write(axes, box.x, middle + 12.5, label.rows, SMALL, INK)
-        if self.spread:
-            panel = _panel(axes, 0, cards + _CARD + 10, width, strip - 6)
+        if self.strip:
+            panel = _panel(axes, 0, cards + _CARD + 10, width, strip_height - 6)
             panel.set_xlim(0, width)
-            self.spread.draw(panel, [box.x for box in self.ends], 21, self.shading, upright=True)
+            self.strip.draw(panel, [box.x for box in self.ends], 42, self.shading, upright=True)
         return _figure_of(axes)
 
     def across(self, width: float, height: float, indented: bool) -> Picture:
@@ -150,8 +150,8 @@ class _Drawing:
         chip = max(width_of(label.value, SIZE * 1.14) for label in labels) + 14
         chip_at = width + 16 + max(width_of(label.leaves, SMALL) for label in labels)
         strip_at = chip_at + chip + 14 + max(width_of(label.rows, SMALL) for label in labels)
-        strip = 1.3 * _STRIP if self.spread else 0.0
-        axes = self._sheet(strip_at + strip + 8, height + (32 if self.spread else 0), 0)
+        strip_width = 1.3 * _STRIP if self.strip else 0.0
+        axes = self._page(strip_at + strip_width + 8, height + (32 if self.strip else 0), 0)
         for box in self.boxes:
             for child in box.children:
                 self._branch(axes, child, _elbow(box, child) if indented else _sweep(box, child))
@@ -163,13 +163,13 @@ class _Drawing:
             self._card(axes, box, chip_at, box.y - 8, chip, 16)
             _write(axes, chip_at + chip / 2, box.y, label.value, SIZE, INK, weight="bold")
             _write(axes, chip_at + chip + 6, box.y, label.rows, SMALL, MUTED, ha="left")
-        if self.spread:
-            panel = _panel(axes, strip_at, 0, strip, height)
+        if self.strip:
+            panel = _panel(axes, strip_at, 0, strip_width, height)
             panel.set_ylim(height, 0)
-            self.spread.draw(panel, [box.y for box in self.ends], 8.5, self.shading, upright=False)
+            self.strip.draw(panel, [box.y for box in self.ends], 17, self.shading, upright=False)
         return _figure_of(axes)
 
-    def _sheet(self, width: float, height: float, gutter: float) -> Axes:
+    def _page(self, width: float, height: float, gutter: float) -> Axes:
         """Axes over a whole new figure, in points, with the drawing's top left corner at 0, 0."""
         whole = max(width + gutter + 2 * _MARGIN, _NARROWEST)
         figure = Picture((whole / 72, 1), facecolor="white")
@@ -207,12 +207,8 @@ class _Drawing:
         self, axes: Axes, box: LabelBox, x: float, y: float, width: float, height: float
     ) -> None:
         card = _rounded(x, y, width, height)
-        card.set(
-            facecolor=self.shading(self.tree.value[box.node]),
-            edgecolor=MUTED,
-            lw=0.5,
-            gid=f"node-{box.node}",
-        )
+        card.set(facecolor=self.shading(self.tree.value[box.node]), edgecolor=MUTED, lw=0.5)
+        card.set_gid(f"node-{box.node}")
         if not self.tree.splits.is_leaf[box.node]:
             card.set(edgecolor=INK, lw=1.0, ls=(0, (3, 2)))
         if box.node in self.path:
@@ -244,11 +240,11 @@ def _elbow(box: LabelBox, child: LabelBox) -> Path:
     return Path([(box.x + 6, box.y), (box.x + 6, child.y), (child.x, child.y)])
 
 
-def _panel(sheet: Axes, x: float, y: float, width: float, height: float) -> Axes:
-    corners = (sheet.transData + sheet.transAxes.inverted()).transform(
+def _panel(page: Axes, x: float, y: float, width: float, height: float) -> Axes:
+    corners = (page.transData + page.transAxes.inverted()).transform(
         [(x, y + height), (x + width, y)]
     )
-    return _figure_of(sheet).add_axes((*corners[0], *(corners[1] - corners[0])))
+    return _figure_of(page).add_axes((*corners[0], *(corners[1] - corners[0])))
 
 
 def _figure_of(axes: Axes) -> Picture:

@@ -13,7 +13,7 @@ from plainleaf.errors import PlainleafError
 from plainleaf.numbers import digits_to_tell_apart, rounded
 from plainleaf.phrases import counted
 from plainleaf.plots import canvas, marks, reductions, slices
-from plainleaf.plots.canvas import INK, MUTED, SERIES, VERMILION, Entry, Picture
+from plainleaf.plots.canvas import DASHED, DOTTED, INK, MUTED, SERIES, VERMILION, Entry, Picture
 from plainleaf.plots.lettering import width_of
 from plainleaf.plots.reductions import Span
 from plainleaf.plots.slices import Curve, Slice
@@ -24,7 +24,6 @@ from plainleaf.tree.tree import Tree
 from plainleaf.wording.conditions import rule_text
 
 _ZONE = "#f3ede2"
-_DASHED, _DOTTED = (0, (5, 2.5)), (0, (1, 2.2))
 _MOST_CUTS = 30
 _FRAME = 470.0  # about the plot's width in points, to judge where a label fits
 
@@ -100,7 +99,7 @@ def _note(subject: Subject, j: int, through: list[Slice]) -> str:
         notes.append(f"These curves pass through {shown:,} of the {tree.n_leaves:,} leaves.")
     if len(tree.predictors) > 1 and (tree.evidence.line or tree.leaf_model.is_linear):
         notes.append("Other predictors are held fixed along each curve.")
-    if subject.data and not tree.loss.is_squared:
+    if subject.data and tree.loss.link.is_log:
         return " ".join([*notes, "Dots are the means of bins of rows, ± one standard error."])
     if marks.is_large(subject):
         return " ".join([*notes, "Darker cells hold more rows."])
@@ -113,14 +112,15 @@ def _draw_data(
     """Each curve's own rows in its colour, and the rest in grey. This sets the vertical limits."""
     data, heights = subject.data, np.concatenate([curve.tree for curve in drawn])
     groups = [] if data is None else [each.holds(data.x) for each in through]
-    if data and not subject.tree.loss.is_squared:
+    as_means = subject.tree.loss.link.is_log  # such rows are skewed, and often zero
+    if data and as_means:
         for rows, colour in zip(groups, SERIES, strict=False):
             weight = data.weight_or_ones[rows]
             bins = reductions.binned_means(data.x[rows, j], data.y[rows], weight, 18 // len(groups))
             style: dict[str, Any] = {"color": colour, "ms": 4, "lw": 0.9, "alpha": 0.65}
             axes.errorbar(bins.x, bins.mean, bins.standard_error, fmt="o", **style)
-            reach = bins.standard_error
-            heights = np.concatenate([heights, bins.mean - reach, bins.mean + reach])
+            ends = [bins.mean - bins.standard_error, bins.mean + bins.standard_error]
+            heights = np.concatenate([heights, *ends])
     elif data:
         heights = np.append(heights, reductions.bulk_span(data.y))
     low, high = float(np.nanmin(heights)), float(np.nanmax(heights))
@@ -128,9 +128,9 @@ def _draw_data(
     room = 0.6 * (high - low) or math.inf  # a line may leave the frame rather than flatten the tree
     low, high = max(np.nanmin(lines), low - room), min(max(np.nanmax(lines), high), high + room)
     axes.set_ylim(reductions.widened(low, high, 0.07))
-    if data and subject.tree.loss.is_squared and marks.is_large(subject):
+    if data and not as_means and marks.is_large(subject):
         marks.cloud(axes, data.x[:, j], data.y, MUTED)
-    elif data and subject.tree.loss.is_squared:
+    elif data and not as_means:
         rest = ~np.any(groups, axis=0)
         marks.dots(axes, subject, data.x[rest, j], data.y[rest], "#8b96a1", 0.3)
         for rows, colour in zip(groups, SERIES, strict=False):
@@ -148,11 +148,11 @@ def _draw_curves(axes: Axes, tree: Tree, through: list[Slice], drawn: list[Curve
         entries.append((steps, f"tree, where {where}" if each.where else "tree"))
         if curve.line is not None:
             colour = VERMILION if len(drawn) == 1 else colour
-            axes.plot(curve.x, curve.line, color=colour, lw=1.3, ls=_DASHED, zorder=3)
+            axes.plot(curve.x, curve.line, color=colour, lw=1.3, ls=DASHED, zorder=3)
     if tree.evidence.line:
-        key = Line2D([], [], color=VERMILION if len(drawn) == 1 else INK, lw=1.3, ls=_DASHED)
-        name = "line" if tree.loss.is_squared else "line (a log-link GLM)"
-        entries.append((key, name + ", for each colour" * (len(drawn) > 1)))
+        key = Line2D([], [], color=VERMILION if len(drawn) == 1 else INK, lw=1.3, ls=DASHED)
+        name = f"line ({tree.loss.line_name})" if tree.loss.link.is_log else "line"
+        entries.append((key, f"{name}, for each colour" if len(drawn) > 1 else name))
     return entries
 
 
@@ -177,10 +177,10 @@ def _draw_cuts(
     ranked = sorted((rank, cut) for c in drawn for rank, cut in enumerate(c.cuts.tolist()))
     cuts = list(dict.fromkeys(cut for _, cut in ranked))
     for cut in cuts[:_MOST_CUTS]:
-        axes.axvline(cut, color=MUTED, lw=0.9, ls=_DOTTED, zorder=2.5)
+        axes.axvline(cut, color=MUTED, lw=0.9, ls=DOTTED, zorder=2.5)
         _tag(axes, predictor.text(cut), cut, MUTED, taken)
     name = "cut" if len(cuts) <= _MOST_CUTS else f"the first {counted(_MOST_CUTS, 'cut')}"
-    key = Line2D([], [], color=MUTED, lw=1.1, ls=_DOTTED)
+    key = Line2D([], [], color=MUTED, lw=1.1, ls=DOTTED)
     return [(key, f"{name}: where the tree steps")] if cuts else []
 
 

@@ -15,7 +15,7 @@ _FEWEST_ROWS = 30  # with fewer, a histogram is a list of the rows
 
 
 @dataclass(frozen=True, eq=False)
-class Spread:
+class LeafStrip:
     name: str
     value: Floats
     overall: float
@@ -33,7 +33,7 @@ class Spread:
         return "Dots are the leaves' values, and dashes the root's."
 
     def draw(
-        self, axes: Axes, places: list[float], reach: float, shading: canvas.Shading, upright: bool
+        self, axes: Axes, places: list[float], width: float, shading: canvas.Shading, upright: bool
     ) -> None:
         def plot(across: list[float], along: list[float], **style: object) -> None:
             axes.plot(*((across, along) if upright else (along, across)), **style)  # type: ignore[arg-type]
@@ -45,7 +45,7 @@ class Spread:
             if self.histograms and (weight := self.histograms.weight[end]).any():
                 filled = np.flatnonzero(weight)
                 own = slice(filled[0], filled[-1] + 1)
-                half = np.repeat(reach * weight[own] / weight.max(), 2)
+                half = np.repeat(width / 2 * weight[own] / weight.max(), 2)
                 steps = np.repeat(self.histograms.edges[own.start : own.stop + 1], 2)[1:-1]
                 fill = axes.fill_betweenx if upright else axes.fill_between
                 fill(steps, place - half, place + half, fc="#a9cfe7", ec="#a9cfe7", lw=0.3)
@@ -67,20 +67,20 @@ class Spread:
         scale.set_label_text(shortened(self.name, 22), size=8.5, color=canvas.MUTED)
 
 
-def spread_of(subject: Subject, ends: list[int]) -> Spread | None:
+def strip_of(subject: Subject, ends: list[int]) -> LeafStrip | None:
     """None where there is nothing to add to the leaves' own figures."""
     tree, data, leaf_of_row = subject.tree, subject.data, subject.leaf_of_row
-    if (
-        tree.evidence.stats is None
-        or np.isnan(tree.value[ends] + tree.evidence.stats.n[ends]).any()
-    ):
+    stats = tree.evidence.stats
+    if stats is None or np.isnan(tree.value[ends] + stats.n[ends]).any():
         return None
     histograms = None
-    mostly_zeros = tree.roles.exposure is not None or 1 <= tree.loss.power < 2
+    mostly_zeros = tree.has_rates or (tree.loss.link.is_log and tree.loss.family.allows_zero)
     if data and leaf_of_row is not None and len(data) >= _FEWEST_ROWS and not mostly_zeros:
         histograms = reductions.node_histograms(tree, data, leaf_of_row, ends)
-    deviation = reductions.standard_deviations(tree)[ends]
+    with np.errstate(invalid="ignore", divide="ignore"):
+        variance = stats.deviance[ends] / stats.weight[ends]
+    deviation = np.sqrt(variance) if tree.loss.is_squared else np.full(len(ends), np.nan)
     if len(ends) == 1 and histograms is None and np.isnan(deviation[0]):
         return None
     name = "rate" if tree.roles.exposure else tree.roles.target
-    return Spread(name, tree.value[ends], float(tree.value[0]), deviation, histograms)
+    return LeafStrip(name, tree.value[ends], float(tree.value[0]), deviation, histograms)

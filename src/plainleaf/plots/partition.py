@@ -68,8 +68,8 @@ def partition_figure(
     across, up = sides = [_side(tree, j, through) for j in free]
     shows_rows = subject.data is not None and across.order is None and up.order is None
     title = f"{response_name(tree)} by {across.predictor.name} and {up.predictor.name}"
-    note = _note(tree, through, sides) + " " + marks.dots_note(subject) * shows_rows
-    figure, axes = canvas.chart(title, note, 4.8)
+    dots_note = marks.dots_note(subject) if shows_rows else ""
+    figure, axes = canvas.chart(title, f"{_note(tree, through, sides)} {dots_note}", 4.8)
     axes.set(xlim=across.span, ylim=up.span)
     shading = canvas.Shading(tree.value[list(through.cells)])
     taken: list[Label] = []
@@ -100,9 +100,8 @@ def _pair(subject: Subject, x: str | None, y: str | None) -> list[int]:
 def _side(tree: Tree, j: int, through: Slice) -> _Side:
     predictor = tree.predictors[j]
     if has_scale(predictor):
-        return _Side(
-            j, predictor, reductions.widened(*slices.span_around_cuts(tree, j), 0.04), None
-        )
+        span = reductions.widened(*slices.span_around_cuts(tree, j), 0.04)
+        return _Side(j, predictor, span, None)
     codes = np.arange(len(predictor.levels) if predictor.has_levels else 2, dtype=float)
     if not len(codes):
         raise PlainleafError(f"{predictor.name!r} has no levels to draw.")

@@ -23,11 +23,9 @@ def unfolded(
 
     The branches in `first` open first, then those whose subtrees explain the most.
     """
-    splits = tree.splits
-    known = tree.evidence.stats is not None and np.isfinite(tree.evidence.stats.gain).all()
-    so_far = np.append(
-        0, np.cumsum(tree.evidence.stats.gain if tree.evidence.stats and known else splits.is_leaf)
-    )
+    splits, stats = tree.splits, tree.evidence.stats
+    gain = stats.gain if stats and np.isfinite(stats.gain).all() else splits.is_leaf
+    so_far = np.append(0, np.cumsum(gain))
     worth, right, depth = so_far[splits.end] - so_far[:-1], splits.right, splits.depth
     shown, waiting = [top], [(False, 0.0, top)]
     while waiting and len(shown) < 2 * most - 1:
@@ -42,22 +40,11 @@ def unfolded(
 def ranked_predictors(tree: Tree) -> list[int]:
     """Most important first; by their number of splits where the gains are not known."""
     branches, width = tree.splits.branches, len(tree.predictors)
-    gain = (
-        np.nan_to_num(tree.evidence.stats.gain[branches])
-        if tree.evidence.stats
-        else np.zeros(len(branches))
-    )
+    stats = tree.evidence.stats
+    gain = np.nan_to_num(stats.gain[branches]) if stats else np.zeros(len(branches))
     tested = tree.splits.predictor[branches]
     gains, counts = np.bincount(tested, gain, width), np.bincount(tested, minlength=width)
     return sorted(range(width), key=lambda j: (-gains[j], -counts[j], tree.predictors[j].name))
-
-
-def standard_deviations(tree: Tree) -> Floats:
-    """By node, how far the training responses lay from its value. NaN unless the loss is RSS."""
-    if tree.evidence.stats is None or not tree.loss.is_squared:
-        return np.full(len(tree.splits), np.nan)
-    with np.errstate(invalid="ignore", divide="ignore"):
-        return np.sqrt(tree.evidence.stats.deviance / tree.evidence.stats.weight)
 
 
 @dataclass(frozen=True, eq=False)
@@ -89,8 +76,8 @@ def bulk_span(values: Floats) -> Span:
     if not len(values):
         return 0.0, 1.0
     least, low, high, greatest = np.quantile(values, [0, 0.01, 0.99, 1]).tolist()
-    reach = (high - low) / 2 or math.inf
-    return widened(max(least, low - reach), min(greatest, high + reach))
+    margin = (high - low) / 2 or math.inf
+    return widened(max(least, low - margin), min(greatest, high + margin))
 
 
 def widened(low: float, high: float, share: float = 0.0) -> Span:
@@ -157,9 +144,8 @@ def leaf_means(tree: Tree, data: Dataset | None) -> LeafMeans:
     drift = measure_drift(tree, data)
     with np.errstate(invalid="ignore"):
         due, actual = drift.expected / drift.weight, drift.actual / drift.weight
-        lower, upper = (
-            due + gap if tree.loss.is_squared else due * gap for gap in (drift.lower, drift.upper)
-        )
+        gaps = np.array([drift.lower, drift.upper])
+        lower, upper = due * gaps if tree.loss.link.is_log else due + gaps
     own = slice(-1)  # the last entry is for all rows
     return LeafMeans(
         due[own], actual[own], lower[own], upper[own], drift.weight[own], drift.drifted[own]
@@ -168,10 +154,8 @@ def leaf_means(tree: Tree, data: Dataset | None) -> LeafMeans:
 
 def training_errors(tree: Tree, data: Dataset | None) -> tuple[float, float]:
     """The tree's and the line's training deviance, over a single leaf's. NaN where unknown."""
-    line, root = (
-        tree.evidence.line,
-        tree.evidence.stats.deviance[0] if tree.evidence.stats else math.nan,
-    )
+    line, stats = tree.evidence.line, tree.evidence.stats
+    root = stats.deviance[0] if stats else math.nan
     if not 0 < root < math.inf:
         return math.nan, math.nan
     own = math.nan

@@ -70,9 +70,8 @@ def branch_slices(
     tested = np.flatnonzero(splits.predictor == free)
     entered = np.bincount(tested, minlength=len(splits) + 1)
     under = np.cumsum(entered - np.bincount(splits.end[tested], minlength=len(splits) + 1)) > 0
-    weight = (
-        np.nan_to_num(tree.evidence.stats.weight) if tree.evidence.stats else np.ones(len(splits))
-    )
+    stats = tree.evidence.stats
+    weight = np.nan_to_num(stats.weight) if stats else np.ones(len(splits))
     waiting = splits.leaves[np.argsort(-(weight * (1 + under[:-1]))[splits.leaves], kind="stable")]
     waiting = np.append(waiting[under[waiting]][:1], waiting)  # the first curve is to have a step
     slices: list[Slice] = []
@@ -153,14 +152,10 @@ def _value_in(constraint: Constraint) -> float:
 
 def data_edges(tree: Tree, j: int) -> Span:
     """Where a predictor's training values end; NaN where that is not known."""
-    low, high = (
-        (tree.evidence.ranges.low[j], tree.evidence.ranges.high[j])
-        if tree.evidence.ranges
-        else (math.nan, math.nan)
-    )
-    return (float(low) if np.isfinite(low) else math.nan), (
-        float(high) if np.isfinite(high) else math.nan
-    )
+    ranges = tree.evidence.ranges
+    edges = np.array([ranges.low[j], ranges.high[j]] if ranges else [math.nan, math.nan])
+    low, high = np.where(np.isfinite(edges), edges, math.nan).tolist()
+    return low, high
 
 
 def known_span(tree: Tree, j: int) -> Span:
@@ -169,10 +164,8 @@ def known_span(tree: Tree, j: int) -> Span:
     marks = np.append(tree.splits.cut[tree.splits.predictor == j], edges)
     marks = marks[np.isfinite(marks)]
     low, high = (float(marks.min()), float(marks.max())) if len(marks) else (0.0, 0.0)
-    around = widened(low, high, 0.5)
-    return (around[0] if math.isnan(edges[0]) else low), (
-        around[1] if math.isnan(edges[1]) else high
-    )
+    low, high = np.where(np.isnan(edges), widened(low, high, 0.5), (low, high)).tolist()
+    return low, high
 
 
 def drawable_span(tree: Tree, j: int) -> Span:
@@ -190,14 +183,14 @@ def span_around_cuts(tree: Tree, j: int) -> Span:
     cuts = cuts[np.isfinite(cuts)]
     if len(cuts):
         low, high = min(low, cuts.min()), max(high, cuts.max())
-        reach = 4 * min(cuts.max() - low, high - cuts.min()) or math.inf
-        low, high = max(low, cuts.min() - reach), min(high, cuts.max() + reach)
+        margin = 4 * min(cuts.max() - low, high - cuts.min()) or math.inf
+        low, high = max(low, cuts.min() - margin), min(high, cuts.max() + margin)
     return low, high
 
 
-def carried_past(span: Span, share: float = 0.25) -> Span:
+def carried_past(span: Span) -> Span:
     """The span and some way beyond it. What was never negative is not carried below zero."""
-    low, high = widened(*span, share)
+    low, high = widened(*span, 0.25)
     return (max(low, -0.02 * high) if span[0] >= 0 else low), high
 
 
