@@ -15,6 +15,7 @@ from plainleaf.plots.partition import partition_figure
 from plainleaf.plots.subject import Subject
 from plainleaf.prediction import labelled_rows
 from plainleaf.summary import printed
+from plainleaf.summary.size_text import size_blocks
 from plainleaf.tree.tree import Tree
 from plainleaf.wording import document
 from plainleaf.wording.equation_text import equation_blocks
@@ -64,7 +65,7 @@ def notebook_html(tree: Tree) -> str:
     """The model as it prints, with the drawn tree in place of the table of nodes."""
     above = [document.Paragraph(printed.headline(tree))]
     above += [document.Paragraph(notice, alert=True) for notice in tree.provenance.notices]
-    below = printed.size_blocks(tree)
+    below = size_blocks(tree)
     if tree.leaf_model.is_linear and tree.n_leaves <= 64:
         below = equation_blocks(tree) + below
     below += [

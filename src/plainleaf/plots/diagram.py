@@ -20,7 +20,7 @@ from plainleaf.plots.placement import LEADING, SIZE, SMALL, LabelBox
 from plainleaf.plots.subject import Subject
 from plainleaf.prediction import table_for
 from plainleaf.summary.node_labels import NodeLabel, node_labels, response_name
-from plainleaf.summary.printed import value_digits
+from plainleaf.summary.node_table import value_digits
 from plainleaf.tree.options import whole_number
 from plainleaf.tree.routing import find_leaves
 from plainleaf.tree.tree import Tree
