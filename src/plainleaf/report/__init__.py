@@ -70,8 +70,10 @@ def _capped(block: Block) -> list[Block]:
     if not isinstance(block, Grid):
         return [replace(block, text=_cut_short(block.text, _LONGEST_TEXT))]
     rows = [[_cut_short(cell, _LONGEST_CELL) for cell in row] for row in block.rows[:MOST_ROWS]]
-    note = Paragraph(f"The first {MOST_ROWS} of {len(block.rows):,} lines are shown.")
-    return [replace(block, rows=rows), *[note] * (len(block.rows) > MOST_ROWS)]
+    blocks: list[Block] = [replace(block, rows=rows)]
+    if len(block.rows) > MOST_ROWS:
+        blocks.append(Paragraph(f"The first {MOST_ROWS} of {len(block.rows):,} lines are shown."))
+    return blocks
 
 
 def _cut_short(text: str, most: int) -> str:

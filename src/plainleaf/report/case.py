@@ -23,6 +23,7 @@ from plainleaf.wording.notation import written_name
 MOST_LEAVES = 50_000
 _MOST_BYTES = 2_200_000
 _WIDEST_JOINT = 120  # its matrix grows as the square
+_EXPOSURE_FIELD = {"kind": "numeric", "start": "1", "hint": "exposure; leave empty for the rate"}
 
 
 @dataclass(frozen=True)
@@ -33,14 +34,14 @@ class Case:
 
 def case_of(tree: Tree, start: Floats) -> Case | None:
     """As much of the tree as fits. None if not even its predictors do."""
-    common = _common(tree, start)
+    common = _all_but_nodes(tree, start)
     room, most = _MOST_BYTES - len(_script_json(common)), min(MOST_LEAVES, tree.n_leaves)
     while room > 0 and most:
         nodes = unfolded(tree, most)
-        held = _nodes(tree, nodes)
-        if (size := len(_script_json(held))) <= room:
+        packed = _packed_nodes(tree, nodes)
+        if (size := len(_script_json(packed))) <= room:
             leaves = int(tree.splits.is_leaf[nodes].sum())
-            return Case(_script_json(common | {"nodes": held}), leaves)
+            return Case(_script_json(common | {"nodes": packed}), leaves)
         most = int(0.9 * most * room / size)
     return None
 
@@ -50,10 +51,10 @@ def _script_json(value: Any) -> str:
     return json.dumps(as_plain_data(value), separators=(",", ":")).replace("<", "\\u003c")
 
 
-def _common(tree: Tree, start: Floats) -> dict[str, Any]:
+def _all_but_nodes(tree: Tree, start: Floats) -> dict[str, Any]:
     line, exposure = tree.evidence.line, tree.roles.exposure
     common: dict[str, Any] = {
-        "predictors": [_predictor(tree, j, value) for j, value in enumerate(start.tolist())],
+        "predictors": [_form_field(tree, j, value) for j, value in enumerate(start.tolist())],
         "digits": min(value_digits(tree) + 2, 17),
         "has_ranges": tree.evidence.ranges is not None,
         "has_joint": tree.evidence.joint is not None,
@@ -64,13 +65,11 @@ def _common(tree: Tree, start: Floats) -> dict[str, Any]:
         terms = list(zip(line.predictor, line.level, line.centre, line.effect, strict=True))
         common["line"] = {"base": line.base, "log_link": line.log_link, "terms": terms}
     if exposure:
-        hint = "exposure; leave empty for the rate"
-        common["exposure"] = {"name": exposure, "kind": "numeric", "start": "1", "hint": hint}
-        common["exposure"]["marks"] = []
+        common["exposure"] = _EXPOSURE_FIELD | {"name": exposure}
     return common
 
 
-def _predictor(tree: Tree, j: int, start: float) -> dict[str, Any]:
+def _form_field(tree: Tree, j: int, start: float) -> dict[str, Any]:
     predictor, ranges = tree.predictors[j], tree.evidence.ranges
     hints = [range_text(tree, j, brief=True), "" if j in tree.used else "unused"]
     own: dict[str, Any] = {
@@ -87,7 +86,8 @@ def _predictor(tree: Tree, j: int, start: float) -> dict[str, Any]:
     if predictor.has_levels or predictor.kind is Kind.BOOLEAN:
         codes = range(len(predictor.levels) if predictor.has_levels else 2)
         own["choices"] = [(str(code), predictor.text(code)) for code in codes]
-        own["choices"] += [(str(int(NEW_LEVEL)), "(a new level)")] * predictor.has_levels
+        if predictor.has_levels:
+            own["choices"].append((str(int(NEW_LEVEL)), "(a new level)"))
         own["choices"].append(("", "(missing)"))
         own["start"] = "" if math.isnan(start) else str(int(start))
     if ranges:
@@ -104,28 +104,26 @@ def _numbers_among(marks: tuple[str, ...]) -> list[float]:
     return [float(n) for n in numbers[np.isnan(Values(numbers).without(marks).floats)]]
 
 
-def _nodes(tree: Tree, nodes: list[int]) -> list[Any]:
+def _packed_nodes(tree: Tree, nodes: list[int]) -> list[Any]:
     """In preorder, and tersely, so that large trees fit. `unpacked` in scoring.js reads them."""
     splits, shown = tree.splits, set(nodes)
 
     def packed(node: int) -> Any:
         if splits.is_leaf[node]:
             # Without the leaf's own ranges: those of a small leaf would give its rows away.
+            equation = tree.leaf_model.equation(node)
             return (
-                {"equation": tree.leaf_model.equation(node)}
-                if tree.leaf_model.is_linear
-                else float(tree.value[node])
+                {"equation": equation}
+                if equation.terms
+                else max(equation.intercept, equation.floor)
             )
         if node + 1 not in shown:
             return {"folded": int(splits.end[node] - node + 1) // 2}
         split = splits.at(node)
         cut = exact(split.cut) if math.isfinite(split.cut) else None
         test = [split.predictor, cut, int(split.fallback_left)]
-        if (
-            split.missing_left is None
-            and tree.predictors[split.predictor].kind is Kind.NUMERIC
-            and cut
-        ):
+        is_number = tree.predictors[split.predictor].kind is Kind.NUMERIC
+        if is_number and cut and split.missing_left is None:
             return test
         conditions = [branch_text(tree, child) for child in (node + 1, int(splits.right[node]))]
         levels = split.levels if math.isnan(split.cut) else None

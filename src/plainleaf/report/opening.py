@@ -30,15 +30,13 @@ def _shape(tree: Tree) -> str:
         return _single_leaf(tree)
     ranked = [j for j in reductions.ranked_predictors(tree) if j in tree.splits.used]
     names = [tree.predictors[j].name for j in ranked]
-    what = "an equation for" if tree.leaf_model.is_linear else "one value of"
-    words = (
-        f"The tree sorts cases into {tree.n_leaves:,} groups, its leaves, by {in_words(names, 6)}."
-    )
-    blank = 0 if tree.leaf_model.is_linear else int(np.isnan(tree.value[tree.splits.leaves]).sum())
-    if blank:
+    words = f"The tree sorts cases into {tree.n_leaves:,} groups, its leaves, by {in_words(names)}."
+    if tree.leaf_model.is_linear:
+        words += f" Each has an equation for {response_name(tree)}."
+    elif blank := int(np.isnan(tree.value[tree.splits.leaves]).sum()):
         words += f" No value is stated for {blank:,} of them."
     else:
-        words += f" Each has {what} {response_name(tree)}."
+        words += f" Each has one value of {response_name(tree)}."
     if len(ranked) > 1 and is_measured(tree) and (gain := measures.gains_by_predictor(tree)).any():
         share = percent(gain[ranked[0]] / gain.sum())
         words += f" Splits on {names[0]} do the most: {share} of the gain from splitting."
@@ -46,11 +44,7 @@ def _shape(tree: Tree) -> str:
 
 
 def _single_leaf(tree: Tree) -> str:
-    value = (
-        "follows one equation"
-        if tree.leaf_model.is_linear
-        else f"is {node_labels(tree, [0])[0].value}"
-    )
+    value = "follows one equation" if tree.used else f"is {node_labels(tree, [0])[0].value}"
     words = f"The tree is a single leaf: {response_name(tree)} {value} for every case."
     if tree.provenance.pruning and tree.provenance.pruning.cv_error is not None:
         words += " No split was clearly better on held-out rows."
@@ -71,10 +65,8 @@ def _extremes(tree: Tree) -> Iterator[str]:
     what = "mean" if tree.leaf_model.is_linear else "rate" if tree.roles.exposure else "prediction"
     for name, pick in (("highest", np.argmax), ("lowest", np.argmin)):
         node = int(leaves[pick(tree.value[leaves])])
-        label, region = (
-            node_labels(tree, [node])[node],
-            region_of(tree.splits, tree.predictors, node),
-        )
+        label = node_labels(tree, [node])[node]
+        region = region_of(tree.splits, tree.predictors, node)
         source = ", ".join(filter(None, (label.leaves, label.rows)))
         rule = typeset(rule_text(region, tree.predictors, brief=True))
         yield f"The {name} {what} is {label.value} ({source}), where {rule}."
@@ -86,22 +78,19 @@ def _fit(subject: Subject) -> str:
     what = f"variation in {tree.roles.target}" if tree.loss.is_squared else "deviance"
     if math.isnan(own):
         return "" if is_measured(tree) else "The model does not say how well it fits any data."
-    words = f"On the training rows the tree accounts for {_removed(own)} of the {what}"
-    form = "a straight line" if tree.loss.is_squared else "a log-link GLM"
-    words += (
-        "." if math.isnan(line) else f", and {form} on the same predictors for {_removed(line)}."
-    )
-    if tree.n_leaves == 1 and not tree.leaf_model.is_linear:
-        return words
+    words = f"On the training rows the tree accounts for {_share_explained(own)} of the {what}"
+    if not math.isnan(line):
+        form = "a log-link GLM" if tree.loss.link.is_log else "a straight line"
+        words += f", and {form} on the same predictors for {_share_explained(line)}"
+    if not tree.used:
+        return f"{words}."
     if pruning is None or pruning.cv_error is None:
-        return f"{words} It was not cross-validated, so this says nothing about new data."
-    held_out = _removed(pruning.cv_error[pruning.chosen])
-    return (
-        f"{words} On held-out rows, the better guide to new data, the tree's share is {held_out}."
-    )
+        return f"{words}. It was not cross-validated, so this says nothing about new data."
+    share = _share_explained(pruning.cv_error[pruning.chosen])
+    return f"{words}. On held-out rows, the better guide to new data, the tree's share is {share}."
 
 
-def _removed(relative_error: float) -> str:
+def _share_explained(relative_error: float) -> str:
     return percent(1 - relative_error) if relative_error < 1 - 1e-9 else "none"
 
 

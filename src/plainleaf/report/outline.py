@@ -20,10 +20,6 @@ class Outline:
     is_open: bool
     children: list["Outline"] = field(default_factory=list)
 
-    @property
-    def folded(self) -> bool:
-        return not self.is_leaf and not self.children
-
 
 def outline_of(tree: Tree) -> tuple[Outline, int]:
     """The root item, and how many leaves are folded away for good."""

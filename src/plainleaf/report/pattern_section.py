@@ -37,9 +37,8 @@ def _sample(tree: Tree, data: Dataset) -> Table:
     roles = ((tree.roles.weights, weights), (tree.roles.exposure, exposure))
     columns: dict[str, Any] = {name: values for name, values in roles if name}
     for j, values in zip(used, x, strict=True):
-        own = tree.predictors[j]
-        is_plain = own.kind in (Kind.NUMERIC, Kind.BOOLEAN)
-        columns[own.name] = (
-            values if is_plain else [own.text(v) if v == v else None for v in values]
-        )
+        predictor = tree.predictors[j]
+        if predictor.kind not in (Kind.NUMERIC, Kind.BOOLEAN):
+            values = [None if np.isnan(value) else predictor.text(value) for value in values]
+        columns[predictor.name] = values
     return as_table(columns)

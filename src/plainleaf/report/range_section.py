@@ -20,17 +20,17 @@ from plainleaf.wording.document import Block, Grid, Heading, Paragraph
 
 def range_text(tree: Tree, j: int, brief: bool = False) -> str:
     """`1613 to 5140`, `3 levels`, or nothing if that is not known."""
-    predictor = tree.predictors[j]
-    if tree.evidence.ranges is None:
+    predictor, ranges = tree.predictors[j], tree.evidence.ranges
+    if ranges is None:
         return ""
-    if tree.evidence.ranges.low[j] > tree.evidence.ranges.high[j]:
+    if ranges.low[j] > ranges.high[j]:
         return "always missing"
     if predictor.has_levels:
-        seen = len(predictor.levels) - len(tree.evidence.ranges.unseen_levels[j])
-        return "" if np.isnan(tree.evidence.ranges.low[j]) else counted(seen, "level")
-    low, high = ("" if math.isnan(e) else predictor.text(e) for e in slices.data_edges(tree, j))
+        seen = len(predictor.levels) - len(ranges.unseen_levels[j])
+        return "" if np.isnan(ranges.low[j]) else counted(seen, "level")
+    edges = slices.data_edges(tree, j)
+    low, high = ("" if math.isnan(edge) else predictor.text(edge) for edge in edges)
     if brief and low and high and predictor.kind is Kind.NUMERIC and len(low + high) > 20:
-        edges = slices.data_edges(tree, j)
         return "about " + " to ".join(rounded(e, digits_to_tell_apart(*edges)) for e in edges)
     if low and high:
         return f"{low} to {high}"
@@ -79,12 +79,12 @@ def _where_blocks(tree: Tree, table: Table) -> list[Block]:
     culprit, tier = verdicts.culprit[alarmed], verdicts.tier[alarmed]
     assert tree.evidence.ranges
     is_above = (tier == 0) & (x[alarmed, culprit] > tree.evidence.ranges.high[culprit])
-    keys, counts = np.unique((culprit * len(TIERS) + tier) * 2 + is_above, return_counts=True)
+    kinds, counts = np.unique(np.c_[culprit, tier, is_above], axis=0, return_counts=True)
     rows = []
     for position in np.argsort(-counts, kind="stable"):
-        j, own = divmod(int(keys[position]) // 2, len(TIERS))
-        what = TIERS[own] if own else "above the range" if keys[position] % 2 else "below the range"
-        count, use = counts[position], "" if j in tree.used else "not used by the tree"
+        (j, own, above), count = kinds[position].tolist(), counts[position]
+        what = TIERS[own] if own else "above the range" if above else "below the range"
+        use = "" if j in tree.used else "not used by the tree"
         figures = [f"{count:,}", percent(count / len(x))]
         rows.append([tree.predictors[j].name, what, *figures, range_text(tree, j), use])
     number = tree.splits.leaf_number[leaf_of_row]

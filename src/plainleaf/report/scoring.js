@@ -12,7 +12,7 @@ function encoded(predictor, typed) {
   if (predictor.choices) return Number(text);
   if (predictor.kind === "numeric") {
     if (!NUMBER.test(text) || !Number.isFinite(Number(text))) return undefined;
-    return predictor.marks.includes(Number(text)) ? NaN : Number(text);
+    return predictor.marks?.includes(Number(text)) ? NaN : Number(text);
   }
   const [, day, time = "00:00", second = "00", part = ""] = MOMENT.exec(text) ?? [];
   const written = `${day}T${time}:${second}.000Z`, moment = new Date(written);
@@ -23,7 +23,7 @@ function encoded(predictor, typed) {
   return Number(BigInt(moment.getTime()) * 1000n + BigInt(part.padEnd(6, "0")));
 }
 
-/** The root, from nodes in preorder. See `_nodes` in case.py. */
+/** The root, from nodes in preorder. See `_packed_nodes` in case.py. */
 function unpacked({ nodes, predictors }) {
   const root = {}, waiting = [root];
   let id = 0, leaves = 0;

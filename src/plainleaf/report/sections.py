@@ -33,7 +33,7 @@ from plainleaf.tree.options import Options
 from plainleaf.tree.regions import leaf_regions
 from plainleaf.tree.tree import Tree
 from plainleaf.wording.conditions import rule_text
-from plainleaf.wording.document import Block, Formula, Grid, Heading, Paragraph
+from plainleaf.wording.document import Block, Grid, Heading, Paragraph
 from plainleaf.wording.equation_text import equation_blocks, equation_text
 
 MOST_ROWS = 300  # in any table
@@ -64,6 +64,7 @@ def sections(tree: Tree, training: ReportData | None, new: ReportData | None) ->
     subject = Subject(tree, training.labelled if training else None, always_binned=True)
     cautions = [Paragraph(text, alert=True) for text in _cautions(subject, training)]
     opening, later = [*findings(subject), *cautions], []
+    remarks = map(Paragraph, tree.provenance.remarks)
     if new:
         audit = range_section.new_data_blocks(tree, new.table)
         assert isinstance(audit[0], Paragraph)
@@ -72,12 +73,12 @@ def sections(tree: Tree, training: ReportData | None, new: ReportData | None) ->
     return [
         Section("findings", "Findings", [*opening]),
         Section("data", "The data used and left out", [*_data(tree, training)]),
-        Section("tree", "The tree", [*_tree(subject)]),
+        Section("tree", "The tree", [_figure(subject, "tree", max_leaves=_DRAWN_LEAVES), *remarks]),
         Section("case", "Try a case", [*_case(subject)]),
         Section("leaves", "Branches and leaves", [*_branches(tree), *_leaves(tree)]),
         Section("size", "Why this size", [*_size(subject)]),
         Section("interactions", "Importance and interactions", [*_interactions(subject, training)]),
-        Section("line", "Tree against line", [*_line(subject)]),
+        Section("line", "Tree against line", [*_until_refused(_line(subject))]),
         Section("support", "Where predictions stop being supported", [*_support(subject)]),
         *later,
         Section("reproduce", "How to reproduce it", [*reproduction_blocks(tree)]),
@@ -90,6 +91,14 @@ def _figure(subject: Subject, kind: str, **options: Any) -> Part:
         return draw(subject, kind, **options)
     except PlainleafError as error:
         return Paragraph(str(error))
+
+
+def _until_refused(parts: Iterator[Part]) -> Iterator[Part]:
+    """The parts, and if one cannot be made, the reason in its place."""
+    try:
+        yield from parts
+    except PlainleafError as error:
+        yield Paragraph(str(error))
 
 
 def _cautions(subject: Subject, training: ReportData | None) -> Iterator[str]:
@@ -116,18 +125,10 @@ def _data(tree: Tree, training: ReportData | None) -> Iterator[Part]:
     named = {"Target": roles.target, "Weights": roles.weights, "Exposure": roles.exposure}
     yield Paragraph(" ".join([words, *(f"{role}: {x}." for role, x in named.items() if x)]))
     yield Paragraph("\n".join(column_types(tree.predictors)) or "There are no predictors.")
-    for notice in dict.fromkeys(
-        (*tree.provenance.notices, *(training.table.notices if training else ()))
-    ):
-        yield Paragraph(notice)
+    notices = [*tree.provenance.notices, *(training.table.notices if training else ())]
+    yield from map(Paragraph, dict.fromkeys(notices))
     source = "Its figures show rows only in bins." if training else "It is from the model alone."
     yield Paragraph(f"This page lists no training rows. {source}")
-
-
-def _tree(subject: Subject) -> Iterator[Part]:
-    tree = subject.tree
-    yield _figure(subject, "tree", max_leaves=_DRAWN_LEAVES)
-    yield from map(Paragraph, tree.provenance.remarks)
 
 
 def _branches(tree: Tree) -> Iterator[Part]:
@@ -145,16 +146,16 @@ def _branches(tree: Tree) -> Iterator[Part]:
 
 def _case(subject: Subject) -> Iterator[Part]:
     tree = subject.tree
-    held = case.case_of(tree, subject.typical_row)
-    if held is None:
+    form = case.case_of(tree, subject.typical_row)
+    if form is None:
         yield Paragraph("The model is too large to hold in this page. Use plainleaf explain.")
         return
     words = "Change a value, and its path lights up in the tree above. An empty box is missing."
-    if held.leaves < tree.n_leaves:
-        words += f" This page holds {held.leaves:,} of the {tree.n_leaves:,} leaves, and says so"
+    if form.leaves < tree.n_leaves:
+        words += f" This page holds {form.leaves:,} of the {tree.n_leaves:,} leaves, and says so"
         words += " when a case needs another."
     yield Paragraph(words)
-    yield held
+    yield form
 
 
 def _leaves(tree: Tree) -> Iterator[Part]:
@@ -166,7 +167,7 @@ def _leaves(tree: Tree) -> Iterator[Part]:
     }
     figures = printed.node_figures(tree)
     columns |= {name: [column[node] for node in nodes] for name, column in figures.items()}
-    if tree.leaf_model.is_linear and "RSS" in columns:
+    if tree.leaf_model.used and "RSS" in columns:
         columns["RSS"] = [rounded(rss) for rss in measures.leaf_deviances(tree)[:MOST_ROWS]]
     yield Grid(list(columns), list(zip(*columns.values(), strict=True)), "rl" + "r" * len(figures))
     if tree.n_leaves > MOST_ROWS:
@@ -178,9 +179,7 @@ def _leaves(tree: Tree) -> Iterator[Part]:
     if held:
         yield Paragraph(f"Moved to keep the monotone rule: the value of leaf {', '.join(held)}.")
     if tree.leaf_model.is_linear and tree.n_leaves <= _DRAWN_LEAVES:
-        for block in equation_blocks(tree):
-            is_equation = isinstance(block, Paragraph) and block.text.startswith("leaf ")
-            yield Formula(block.text, "") if isinstance(block, Paragraph) and is_equation else block
+        yield from equation_blocks(tree)
     elif tree.leaf_model.is_linear:
         labels = node_labels(tree, nodes)
         rows = [[labels[node].leaves, equation_text(tree, node)] for node in nodes]
@@ -211,24 +210,14 @@ def _interactions(subject: Subject, training: ReportData | None) -> Iterator[Par
         yield _figure(subject, "partition")
     yield Heading("What the data says")
     if subject.data is None or subject.data.x.size > _TESTED_VALUES:
-        yield Paragraph(
-            "To test for interactions, run plainleaf interactions on the training rows."
-        )
+        yield Paragraph("To test the training rows for interactions, run plainleaf interactions.")
     else:
-        yield from findings_blocks(subject.data, _loss_options(tree))
-
-
-def _loss_options(tree: Tree) -> Options:
-    return Options(tree.loss.name, tree.loss.stated_power)
+        yield from findings_blocks(subject.data, Options(tree.loss.name, tree.loss.stated_power))
 
 
 def _line(subject: Subject) -> Iterator[Part]:
     tree = subject.tree
-    try:
-        blocks = line_printout(tree).blocks
-    except PlainleafError as error:
-        yield Paragraph(str(error))
-        return
+    blocks = line_printout(tree).blocks
     own, line = reductions.training_errors(tree, subject.data)
     if tree.evidence.line and not math.isnan(own + line):
         rows = [
@@ -239,11 +228,7 @@ def _line(subject: Subject) -> Iterator[Part]:
         yield Paragraph("Training error flatters the more flexible model.")
     yield from blocks
     yield Heading("A back-test")
-    yield from _back_test(subject)
-
-
-def _back_test(subject: Subject) -> Iterator[Part]:
-    """It fits dozens of models, so the report runs it only on small data."""
+    # It fits dozens of models, so the report runs it only on small data.
     data = subject.data
     if data is None or len(data) not in _BACK_TEST_ROWS or data.x.shape[1] > _BACK_TEST_COLUMNS:
         yield Paragraph(
@@ -251,19 +236,14 @@ def _back_test(subject: Subject) -> Iterator[Part]:
             " plainleaf compare on the training rows."
         )
         return
-    try:
-        yield from comparison(data, _loss_options(subject.tree)).blocks
-    except PlainleafError as error:
-        yield Paragraph(str(error))
+    yield from comparison(data, Options(tree.loss.name, tree.loss.stated_power)).blocks
 
 
 def _support(subject: Subject) -> Iterator[Part]:
     tree, ranked = subject.tree, reductions.ranked_predictors(subject.tree)
-    flat = (
-        ""
-        if tree.leaf_model.is_linear
-        else " Past the outermost cut, the tree is flat in that predictor."
-    )
+    flat = " Past the outermost cut, the tree is flat in that predictor."
+    if tree.leaf_model.used:
+        flat = ""
     yield Paragraph(
         "A cut is where the tree steps; the edge of the data is where the evidence ends."
         f"{flat} Past the edge, any prediction is an assumption. A case inside every range may"
