@@ -64,13 +64,8 @@ def predict(tree: Tree, data: Any, rates: bool = False, exposure: Any = None) ->
 
 
 def _count_outside(tree: Tree, data: Any, x: Floats, watch: Watch) -> tuple[int, dict[str, int]]:
-    unseen = {
-        j: codes
-        for j, codes in enumerate(
-            tree.evidence.ranges.unseen_levels if tree.evidence.ranges else ()
-        )
-        if codes
-    }
+    by_predictor = tree.evidence.ranges.unseen_levels if tree.evidence.ranges else ()
+    unseen = {j: codes for j, codes in enumerate(by_predictor) if codes}
     for j, codes in unseen.items():
         watch.rows[np.isin(x[:, j], codes)] = True
     rows = watch.rows.nonzero()[0]

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -14,8 +15,9 @@ from plainleaf.regression.line_fit import MOST_LEVELS, MOST_TERMS, NoLine
 from plainleaf.tree.equations import unit_of
 from plainleaf.tree.line import MISSING, VALUE, Line
 from plainleaf.tree.tree import Tree
-from plainleaf.wording.document import Block, Formula, Grid, Paragraph, Printout
+from plainleaf.wording.document import Block, Formula, Grid, Paragraph
 from plainleaf.wording.notation import written_level, written_name
+from plainleaf.wording.results import Result
 
 _DIGITS = 6
 _UNSETTLED_ERROR = 100  # on the log scale, an error this large marks a rate that tends to zero
@@ -30,8 +32,8 @@ class Term:
 
 
 @dataclass(frozen=True)
-class LineReport:
-    """The last five are the working for least squares on one number; otherwise None."""
+class LineReport(Result):
+    """The comparison line. The last five are the working for least squares on one number."""
 
     link: str
     rows: int
@@ -47,7 +49,7 @@ class LineReport:
     sxx: float | None = None
 
 
-def line_printout(tree: Tree) -> Printout[LineReport]:
+def line_printout(tree: Tree) -> LineReport:
     line = tree.evidence.line
     if line is None:
         lacking = "This tree has no comparison line, which needs its training data and target."
@@ -55,21 +57,20 @@ def line_printout(tree: Tree) -> Printout[LineReport]:
             next((r for r in tree.provenance.remarks if r in list(NoLine)), lacking)
         )
     terms = (Term("intercept", line.intercept, line.intercept_error), *_terms(tree, line))
-    working = _working(tree, line)
-    link, notes = "log" if line.log_link else "identity", tuple(_notes(tree, line, terms))
-    report = LineReport(
-        link, line.rows, line.rank, line.dispersion, terms, notes, line.intercept, **working
-    )
+    working: dict[str, Any] = _working(tree, line)
+    notes = tuple(_notes(tree, line, terms))
     blocks: list[Block] = [Paragraph(_headline(tree, line)), _grid(terms, line.log_link)]
     if working:
         blocks += _worked_blocks(tree, terms[1].name, line.intercept, working)
-    return Printout(report, [*blocks, Paragraph("\n".join(notes))])
+    blocks.append(Paragraph("\n".join(notes)))
+    fit = (tree.loss.link.name, line.rows, line.rank, line.dispersion, terms, notes)
+    return LineReport(*fit, line.intercept, **working, blocks=blocks)
 
 
 def _headline(tree: Tree, line: Line) -> str:
     roles, loss = tree.roles, tree.loss
-    family = {"poisson": "Poisson", "gamma": "gamma"}.get(loss.name)
-    method = f"a {family or f'Tweedie (power {exact(loss.power)})'} GLM with a log link"
+    power = "" if loss.stated_power is None else f" (power {exact(loss.power)})"
+    method = f"a {loss.family.word}{power} GLM with a log link"
     words = f"Comparison line for {written_name(roles.target)}"
     words += f" per unit of {written_name(roles.exposure)}" if roles.exposure else ""
     words += f": {method if line.log_link else 'least squares'} on {counted(line.rows, 'row')}"
@@ -86,13 +87,15 @@ def _terms(tree: Tree, line: Line) -> Iterator[Term]:
         name = written_name(predictor.name)
         if level == VALUE:
             unit = unit_of(predictor)
-            name += " is true" * (predictor.kind is Kind.BOOLEAN)
-            note = "per day since 1970" * (predictor.kind in (Kind.DATE, Kind.DATETIME))
+            if predictor.kind is Kind.BOOLEAN:
+                name += " is true"
+            elif predictor.kind is not Kind.NUMERIC:
+                note = "per day since 1970"
         elif level == MISSING:
             name += " is missing"
         else:
             name += f" = {written_level(predictor.levels[level])}"
-            note = "reference" * (j != previous)
+            note = "reference" if j != previous else ""
         coefficient, error = line.coefficient[k] * unit, line.standard_error[k] * unit
         if math.isnan(coefficient):
             note = "dropped: collinear"
@@ -112,7 +115,7 @@ def _grid(terms: tuple[Term, ...], log_link: bool) -> Grid:
         shown = [""] * len(figures) if math.isnan(term.coefficient) else figures
         return [term.name, *shown, term.note]
 
-    header = ["term", "coefficient", "std. error", *["multiplier"] * log_link, ""]
+    header = ["term", "coefficient", "std. error", *(["multiplier"] if log_link else []), ""]
     return Grid(header, [row(term) for term in terms], "l" + "r" * (len(header) - 2) + "l")
 
 
@@ -136,7 +139,7 @@ def _worked_blocks(
         rounded(working[key], _DIGITS) for key in ("mean_x", "mean_y", "sxy", "sxx", "slope")
     )
     times = factor(working["slope"]), factor(working["mean_x"])
-    w, a = "w " * bool(tree.roles.weights), rounded(intercept, _DIGITS)
+    w, a = "w " if tree.roles.weights else "", rounded(intercept, _DIGITS)
     names = {"x": name, "y": written_name(tree.roles.target)} | ({"w": "the weight"} if w else {})
     meanings = in_words([f"{letter} for {own}" for letter, own in names.items() if letter != own])
     return [
@@ -165,7 +168,7 @@ def _notes(tree: Tree, line: Line, terms: tuple[Term, ...]) -> Iterator[str]:
     elif not line.log_link:
         yield f"Residual standard error {rounded(math.sqrt(line.dispersion))}, {spare}."
     else:
-        taken = " The standard errors take it to be 1." * (tree.loss.power == 1)
+        taken = " The standard errors take it to be 1." if tree.loss.counts_events else ""
         yield f"Pearson dispersion {rounded(line.dispersion)}, {spare}.{taken}"
     if "reference" in marks:
         yield "Each level is measured from its reference. A new level counts as the average one."

@@ -10,36 +10,32 @@ from plainleaf.tree.statistics import NodeStats
 from plainleaf.tree.tree import Tree
 
 
+def node_stats(tree: Tree) -> NodeStats:
+    """The tree's statistics, all NaN if it has none."""
+    return tree.evidence.stats or NodeStats(*np.full((5, len(tree.splits)), np.nan))
+
+
 def complete_stats(tree: Tree, wanted: str) -> NodeStats:
     """The tree's statistics, or an error that says what is lacking for the `wanted` result."""
-    if (
-        tree.evidence.stats is None
-        or np.isnan(tree.evidence.stats.deviance[tree.splits.leaves]).any()
-    ):
-        raise _lacking(wanted)
-    return tree.evidence.stats
+    stats = node_stats(tree)
+    total(stats.deviance[tree.splits.leaves], wanted)
+    return stats
 
 
 def total(by_leaf: Floats, wanted: str) -> float:
     if np.isnan(by_leaf).any():
-        raise _lacking(wanted)
+        raise PlainleafError(
+            f"{wanted} needs every leaf's training responses, which this tree does not carry."
+            " Give it data, or list each leaf's responses: -> mean(3, 7, 8)."
+        )
     return float(by_leaf.sum())
-
-
-def _lacking(wanted: str) -> PlainleafError:
-    return PlainleafError(
-        f"{wanted} needs every leaf's training responses, which this tree does not carry."
-        " Give it data, or list each leaf's responses: -> mean(3, 7, 8)."
-    )
 
 
 def leaf_deviances(tree: Tree) -> Floats:
     """NaN where unknown."""
     if tree.leaf_model.is_linear and tree.evidence.leaf_rss is not None:
         return tree.evidence.leaf_rss
-    if tree.evidence.stats is None:
-        return np.full(tree.n_leaves, np.nan)
-    return tree.evidence.stats.deviance[tree.splits.leaves]
+    return node_stats(tree).deviance[tree.splits.leaves]
 
 
 def leaf_rss(tree: Tree) -> Floats:
@@ -48,7 +44,9 @@ def leaf_rss(tree: Tree) -> Floats:
 
 def credibilities(tree: Tree) -> Floats:
     """By node, the share of its value that is its own mean and not the root's."""
-    weight = complete_stats(tree, "Credibility").weight
+    if not tree.provenance.prior_weight:
+        return np.ones(len(tree.splits))
+    weight = node_stats(tree).weight
     return weight / (weight + tree.provenance.prior_weight)
 
 

@@ -10,22 +10,19 @@ from plainleaf.summary.size_text import choice_notes
 from plainleaf.tree.regions import leaf_regions
 from plainleaf.tree.tree import Tree
 from plainleaf.wording.conditions import rule_text
+from plainleaf.wording.equation_text import equation_text
 from plainleaf.wording.result_tables import Frame
 
 
 def leaf_table(tree: Tree) -> pl.DataFrame:
     """Unknown figures are null."""
-    leaves, stats = tree.splits.leaves, tree.evidence.stats
-    unknown = np.full(len(leaves), np.nan)
-    n, weight, mean = (stats.n, stats.weight, stats.mean) if stats else (None, None, None)
-    n, weight, mean = (
-        unknown if column is None else column[leaves] for column in (n, weight, mean)
-    )
+    leaves, stats = tree.splits.leaves, measures.node_stats(tree)
+    weight, mean = stats.weight[leaves], stats.mean[leaves]
     regions = leaf_regions(tree.splits, tree.predictors)
     columns: dict[str, Any] = {
         "leaf": np.arange(1, len(leaves) + 1),
         "rule": [rule_text(region, tree.predictors) for region in regions],
-        "n": n,
+        "n": stats.n[leaves],
         "weight": weight,
         "value": tree.value[leaves],
         "rss": measures.leaf_rss(tree),
@@ -33,13 +30,11 @@ def leaf_table(tree: Tree) -> pl.DataFrame:
     }
     if not tree.loss.is_squared:
         columns["deviance"] = measures.leaf_deviances(tree)
-        if stats:
+        if tree.evidence.stats:
             columns[tree.loss.sum_name] = weight * mean
             columns |= {"exposure": weight, "raw_rate": mean}
             columns["credibility"] = measures.credibilities(tree)[leaves]
     if tree.leaf_model.is_linear:
-        from plainleaf.wording.equation_text import equation_text
-
         columns["equation"] = [equation_text(tree, node) for node in leaves]
     columns["node"] = leaves.astype(int) + 1
     return Frame(pl.DataFrame(columns, nan_to_null=True).cast({"n": pl.Int64}))

@@ -5,7 +5,8 @@ import re
 from dataclasses import dataclass
 
 from plainleaf.numbers import exact, rounded
-from plainleaf.summary.printed import value_digits
+from plainleaf.summary.measures import node_stats
+from plainleaf.summary.node_table import value_digits
 from plainleaf.tree.tree import Tree
 from plainleaf.wording.conditions import side_text
 
@@ -26,25 +27,21 @@ class NodeLabel:
 
 
 def node_labels(tree: Tree, nodes: list[int]) -> dict[int, NodeLabel]:
-    splits, digits = tree.splits, value_digits(tree)
+    splits, digits, n = tree.splits, value_digits(tree), node_stats(tree).n
 
     def label(node: int) -> NodeLabel:
         first, last = splits.leaf_number[node], splits.leaf_number[splits.end[node] - 1]
         leaves = f"leaf {first}" if first == last else f"leaves {first}–{last}"
-        value, n = (
-            float(tree.value[node]),
-            tree.evidence.stats.n[node] if tree.evidence.stats else math.nan,
-        )
-        if math.isnan(value):
-            text = (
-                ("equation" if tree.leaf_model.is_linear else "no value") if first == last else ""
-            )
+        value, is_leaf = float(tree.value[node]), first == last
+        if math.isnan(value) and is_leaf:
+            text = "equation" if tree.leaf_model.is_linear else "no value"
+        elif math.isnan(value):
+            text = ""
+        elif is_leaf and tree.provenance.origin == "typed" and len(exact(value)) < 10:
+            text = exact(value)
         else:
-            is_stated = (
-                tree.provenance.origin == "typed" and first == last and len(exact(value)) < 10
-            )
-            text = exact(value) if is_stated else rounded(value, digits)
-        rows = "" if math.isnan(n) else f"n = {n:,.0f}"
+            text = rounded(value, digits)
+        rows = "" if math.isnan(n[node]) else f"n = {n[node]:,.0f}"
         return NodeLabel(node, branch_text(tree, node), leaves, text, rows)
 
     return {node: label(node) for node in nodes}

@@ -9,6 +9,7 @@ from plainleaf.summary import measures
 from plainleaf.tree.tree import Tree
 from plainleaf.wording.conditions import side_text
 from plainleaf.wording.document import Block, Grid, Paragraph
+from plainleaf.wording.equation_text import equation_blocks
 
 _DEEPEST_INDENT = 24
 
@@ -46,8 +47,6 @@ def tree_blocks(tree: Tree) -> list[Block]:
     if held[splits.leaves].any():
         blocks.append(Paragraph("(held): the value was moved to keep the monotone rule."))
     if tree.leaf_model.is_linear:
-        from plainleaf.wording.equation_text import equation_blocks
-
         blocks += equation_blocks(tree)
     return blocks
 
@@ -63,8 +62,7 @@ def node_figures(tree: Tree) -> dict[str, list[str]]:
     columns = {"n": column(stats.n)}
     is_rate = tree.has_rates
     if is_rate:
-        total = tree.loss.sum_name
-        columns[total] = column(np.round(stats.weight * stats.mean, 9))
+        columns[tree.loss.sum_name] = column(np.round(stats.weight * stats.mean, 9))
         columns["exposure"] = column(stats.weight)
     elif tree.roles.weights:
         columns["weight"] = column(stats.weight)

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from plainleaf.numbers import percent, rounded
+from plainleaf.numbers import rounded
 from plainleaf.phrases import counted
 from plainleaf.prediction import Predictions
 from plainleaf.summary import measures
@@ -17,7 +17,7 @@ from plainleaf.summary.size_text import size_sentence as size_sentence
 from plainleaf.tree.splits import Split
 from plainleaf.tree.tree import Tree
 from plainleaf.wording.conditions import side_text
-from plainleaf.wording.document import Block, Grid, Paragraph
+from plainleaf.wording.document import Block, Paragraph
 from plainleaf.wording.notation import written_name
 
 _TIES_SHOWN = 10
@@ -37,8 +37,8 @@ def headline(tree: Tree) -> str:
     words = f"{tree.loss.title} tree for {written_name(tree.roles.target)}"
     words += "" if tree.provenance.origin == "fitted" else f" ({tree.provenance.origin})"
     words += f": {counted(tree.n_leaves, 'leaf', 'leaves')}"
-    if tree.evidence.stats and tree.evidence.stats.n[0] > 0:
-        words += f" from {counted(int(tree.evidence.stats.n[0]), 'row')}"
+    if (rows := measures.node_stats(tree).n[0]) > 0:
+        words += f" from {counted(int(rows), 'row')}"
     if tree.roles.weights:
         words += f", weighted by {written_name(tree.roles.weights)}"
     if not math.isnan(total := measures.leaf_deviances(tree).sum()):
@@ -64,26 +64,18 @@ def tie_sentences(tree: Tree) -> list[str]:
         if not rival.has_levels:
             split = Split(int(ties.predictor[index]), float(ties.cut[index]))
             other = side_text(split, True, tree.predictors)
-        more = f" and {counted(int(ties.others[index]) - 1, 'other')}" * int(ties.others[index] > 1)
-        lines.append(f"  node {node + 1}: {chosen} ties with {other}{more}")
+        if ties.others[index] > 1:
+            other += f" and {counted(int(ties.others[index]) - 1, 'other')}"
+        lines.append(f"  node {node + 1}: {chosen} ties with {other}")
     if len(ties.node) > _TIES_SHOWN:
         lines.append(f"  and {len(ties.node) - _TIES_SHOWN:,} more, deeper in the tree")
     return ["\n".join(lines)]
 
 
-def importance_grid(tree: Tree) -> Grid:
-    gain = measures.gains_by_predictor(tree)
-    rows = [
-        [tree.predictors[j].name, percent(gain[j] / gain.sum() if gain[j] else 0), rounded(gain[j])]
-        for j in np.argsort(-gain, kind="stable")
-    ]
-    return Grid(["predictor", "importance", f"fall in {tree.loss.total_name}"], rows, "lrr")
-
-
 def extrapolation_message(result: Predictions) -> str:
     rows, total = result.rows_outside, len(result.values)
     names = [f"{name} ({count:,})" for name, count in result.outside_by_predictor.items()]
-    listed = ", ".join(names[:_NAMES_SHOWN]) + ", ..." * (len(names) > _NAMES_SHOWN)
+    listed = ", ".join(names if len(names) <= _NAMES_SHOWN else [*names[:_NAMES_SHOWN], "..."])
     return (
         f"{rows:,} of {counted(total, 'row')} beyond the training range or with a new level, on"
         f" {listed}. There the prediction is an assumption; model.audit(data) gives the reasons."

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from plainleaf.checks.explain.trace import Trace, Turn, for_audit, trace
 from plainleaf.checks.support.audit import audit_table
@@ -14,14 +14,15 @@ from plainleaf.numbers import exact, percent, rounded
 from plainleaf.phrases import in_words
 from plainleaf.prediction import exposure_of
 from plainleaf.summary import measures
-from plainleaf.summary.printed import value_digits
+from plainleaf.summary.node_table import value_digits
 from plainleaf.tree.equations import unit_of
 from plainleaf.tree.regions import Constraint
 from plainleaf.tree.tree import Tree
 from plainleaf.wording.conditions import condition_text, cut_text, rule_text, side_text
-from plainleaf.wording.document import Block, Grid, Heading, Paragraph, Printout
+from plainleaf.wording.document import Block, Grid, Heading, Paragraph
 from plainleaf.wording.equation_text import equation_text, term_text
 from plainleaf.wording.notation import written_level, written_name
+from plainleaf.wording.results import Result
 
 
 @dataclass(frozen=True)
@@ -54,8 +55,8 @@ class Room:
 
 
 @dataclass(frozen=True)
-class Explanation:
-    """A figure that is not known, or is withheld, is NaN; in JSON, null."""
+class Explanation(Result):
+    """One prediction, explained. A figure that is unknown or withheld is NaN; in JSON, null."""
 
     prediction: float
     leaf: int
@@ -81,7 +82,7 @@ class Explanation:
     caution: str | None
 
 
-def explanation(tree: Tree, table: Table, rates: bool = False) -> Printout[Explanation]:
+def explanation(tree: Tree, table: Table, rates: bool = False) -> Explanation:
     traced = trace(tree, table)
     record = _record(tree, table, traced, rates)
     blocks = [
@@ -91,22 +92,14 @@ def explanation(tree: Tree, table: Table, rates: bool = False) -> Printout[Expla
         *_room_blocks(tree, record),
         *_support_blocks(tree, record),
     ]
-    return Printout(record, blocks)
+    return replace(record, blocks=blocks)
 
 
 def _record(tree: Tree, table: Table, traced: Trace, rates: bool) -> Explanation:
-    node, stats, number = (
-        traced.leaf,
-        tree.evidence.stats,
-        int(tree.splits.leaf_number[traced.leaf]),
-    )
+    node, stats = traced.leaf, measures.node_stats(tree)
+    number, n = int(tree.splits.leaf_number[node]), float(stats.n[node])
     exposure = exposure_of(tree, table, rates)
     audit = audit_table(*for_audit(tree, table, traced), rates).row(0, named=True)
-    n, weight, mean = (
-        (float(own[node]) for own in (stats.n, stats.weight, stats.mean))
-        if stats
-        else (math.nan,) * 3
-    )
     has_value = not math.isnan(tree.value[node])
     prediction = audit["prediction"] if has_value else math.nan
     support, reason = audit["support"], audit["reason"]
@@ -124,13 +117,11 @@ def _record(tree: Tree, table: Table, traced: Trace, rates: bool) -> Explanation
         value=prediction if tree.leaf_model.is_linear else float(tree.value[node]),
         exposure=None if exposure is None else float(exposure[0]),
         n=n if math.isnan(n) else int(n),
-        weight=weight,
-        mean=mean,
+        weight=float(stats.weight[node]),
+        mean=float(stats.mean[node]),
         rss=float(measures.leaf_rss(tree)[number - 1]),
         deviance=float(measures.leaf_deviances(tree)[number - 1]),
-        credibility=float(measures.credibilities(tree)[node])
-        if tree.provenance.prior_weight
-        else 1.0,
+        credibility=float(measures.credibilities(tree)[node]),
         held=bool(measures.is_held(tree)[node]),
         equation=equation_text(tree, node) if tree.leaf_model.is_linear and has_value else None,
         start=float(tree.value[0]),
@@ -151,7 +142,7 @@ def _step(tree: Tree, table: Table, traced: Trace, turn: Turn) -> Step:
     given = predictor.text(x)
     if predictor.has_levels and not math.isnan(x):
         given = written_level(table.cell(predictor.name, 0) or "" if x == NEW_LEVEL else given)
-    n = float(tree.evidence.stats.n[turn.child]) if tree.evidence.stats else math.nan
+    n = float(measures.node_stats(tree).n[turn.child])
     # Without rows, a typed equation's leaf has no mean to pass through.
     value = math.nan if tree.leaf_model.is_linear and not n > 0 else float(tree.value[turn.child])
     return Step(
@@ -211,11 +202,11 @@ def _caution(tree: Tree, node: int) -> str:
 
 
 def _figure(tree: Tree, value: float) -> str:
-    return rounded(value, max(value_digits(tree), 6))
+    return "" if math.isnan(value) else rounded(value, max(value_digits(tree), 6))
 
 
 def _signed(tree: Tree, change: float) -> str:
-    return "" if math.isnan(change) else "+" * (change > 0) + _figure(tree, change)
+    return f"+{_figure(tree, change)}" if change > 0 else _figure(tree, change)
 
 
 def _headline(tree: Tree, record: Explanation) -> str:
@@ -238,18 +229,15 @@ def _path_blocks(tree: Tree, record: Explanation) -> list[Block]:
     if not record.steps:
         return [Heading("Path"), Paragraph("The tree has one leaf, so there is nothing to test.")]
 
-    def known(value: float) -> str:
-        return "" if math.isnan(value) else _figure(tree, value)
-
-    total = tree.evidence.stats.n[0] if tree.evidence.stats else math.nan
+    total = measures.node_stats(tree).n[0]
     rows = [["", "all rows", "", "", "" if math.isnan(total) else f"{total:,.0f}"]]
-    rows[0] += [known(record.start), ""]
+    rows[0] += [_figure(tree, record.start), ""]
     for step in record.steps:
         name = written_name(step.predictor)
         given = f"{name} is missing" if step.given == "missing" else f"{name} = {step.given}"
         answer = "fallback" if step.fallback else "yes" if step.branch == "left" else "no"
         n = "" if math.isnan(step.n) else f"{step.n:,}"
-        figures = [n, known(step.value), _signed(tree, step.change)]
+        figures = [n, _figure(tree, step.value), _signed(tree, step.change)]
         rows.append([str(step.node), step.test, given, f"{answer}: {step.branch}", *figures])
     value = "rate" if tree.roles.exposure else tree.leaf_model.value_name
     header = ["node", "test", "this row", "branch", "n", value, "change"]
@@ -289,8 +277,7 @@ def _leaf_figures(tree: Tree, record: Explanation) -> str:
     figures = {"n": f"{record.n:,}"}
     is_rate = tree.has_rates
     if is_rate:
-        total = tree.loss.sum_name
-        figures[total] = rounded(record.weight * record.mean, 6)
+        figures[tree.loss.sum_name] = rounded(record.weight * record.mean, 6)
         figures["exposure"] = rounded(record.weight, 6)
     elif tree.roles.weights:
         figures["weight"] = rounded(record.weight, 6)
@@ -338,11 +325,11 @@ def _support_blocks(tree: Tree, record: Explanation) -> list[Block]:
     if not math.isnan(record.lower):
         bounds = f"{_figure(tree, record.lower)} to {_figure(tree, record.upper)}"
         is_rate = tree.roles.exposure is not None and record.exposure is None
-        unit = " for one unit of exposure" * is_rate
+        unit = " for one unit of exposure" if is_rate else ""
         blocks.append(Paragraph(f"{percent(COVERAGE)} prediction interval{unit}: {bounds}."))
     if not math.isnan(record.line):
-        kind = tree.loss.line_name
-        tree_says = f" The tree gives {_figure(tree, record.prediction)}."
-        words = f"The line ({kind}) gives {_figure(tree, record.line)}."
-        blocks.append(Paragraph(words + tree_says * (not math.isnan(record.prediction))))
+        words = f"The line ({tree.loss.line_name}) gives {_figure(tree, record.line)}."
+        if not math.isnan(record.prediction):
+            words += f" The tree gives {_figure(tree, record.prediction)}."
+        blocks.append(Paragraph(words))
     return [*blocks, Paragraph(record.caution, alert=True)] if record.caution else blocks

@@ -12,6 +12,7 @@ from plainleaf.data.encoding import encode
 from plainleaf.data.tables import Table
 from plainleaf.errors import PlainleafError
 from plainleaf.phrases import counted, listed
+from plainleaf.summary.measures import node_stats
 from plainleaf.tree.losses import TIE_TOLERANCE
 from plainleaf.tree.regions import Region, region_of
 from plainleaf.tree.routing import find_leaves, takes_fallback
@@ -48,18 +49,21 @@ def trace(tree: Tree, table: Table) -> Trace:
     path = splits.path_to(leaf)
     needed = splits.predictor[path[:-1]].tolist()
     needed += [term.predictor for term in tree.leaf_model.equation(leaf).terms]
-    for j in (j for j in needed if j in not_given):
+    if lacking := [j for j in needed if j in not_given]:
+        j = lacking[0]
         used = [names[k] for k in not_given if k in tree.used and k != j]
         raise PlainleafError(
             f"The row lacks {names[j]!r}, which its path needs. {table.hint_for([names[j]])}"
             + (f" The tree also uses {listed(used)}." if used else "")
         )
 
+    weight = node_stats(tree).weight
+
     def turn(node: int, child: int) -> Turn:
         by_fallback = takes_fallback(splits, node, x[0, splits.predictor[node]])
-        if tree.evidence.stats is None or math.isnan(weight := tree.evidence.stats.weight[node]):
+        if math.isnan(weight[node]):
             return Turn(node, child, by_fallback, None)
-        is_heavier = 2 * tree.evidence.stats.weight[child] >= weight * (1 - TIE_TOLERANCE)
+        is_heavier = 2 * weight[child] >= weight[node] * (1 - TIE_TOLERANCE)
         return Turn(node, child, by_fallback, bool(is_heavier))
 
     turns = tuple(turn(*pair) for pair in pairwise(path))

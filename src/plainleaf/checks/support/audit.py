@@ -81,9 +81,8 @@ def _figures(values: Floats | None, rows: int) -> pl.Series:
 
 
 def _why_no_intervals(tree: Tree) -> str:
-    if tree.provenance.origin != "fitted" or not (
-        tree.provenance.pruning and tree.provenance.pruning.folds
-    ):
+    pruning = tree.provenance.pruning
+    if tree.provenance.origin != "fitted" or not (pruning and pruning.folds):
         return "the model was made without cross-validation"
     if tree.evidence.stats and tree.evidence.stats.n[0] < LEAST_ROWS:
         return f"the model has under {LEAST_ROWS} training rows"
@@ -195,9 +194,8 @@ class AuditSummary:
         if self._tree.evidence.intervals.counts:
             words += " (at least that: counts come in whole numbers)"
         if self._without_interval:
-            words += (
-                f"; it is withheld on {counted(self._without_interval, 'row')} that nothing backs"
-            )
+            rows = counted(self._without_interval, "row")
+            words += f"; it is withheld on {rows} that nothing backs"
         return f"Intervals: {words}."
 
     def _unit_lines(self) -> list[str]:

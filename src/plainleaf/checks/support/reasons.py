@@ -89,13 +89,9 @@ def _shared_reasons(judged: Judged) -> tuple[pl.Series, Array]:
 
 def unknown_bounds(tree: Tree) -> str:
     """What a typed tree's `training:` lines leave open; empty if nothing."""
-    if tree.evidence.ranges is None:
+    if (ranges := tree.evidence.ranges) is None:
         return ""
-    no_low, no_high, gaps = (
-        np.isnan(tree.evidence.ranges.low),
-        np.isnan(tree.evidence.ranges.high),
-        [],
-    )
+    no_low, no_high, gaps = np.isnan(ranges.low), np.isnan(ranges.high), []
     for j in np.flatnonzero(no_low | no_high).tolist():
         what = "lower end" if no_low[j] else "upper end"
         if no_low[j] and no_high[j]:
@@ -107,11 +103,9 @@ def unknown_bounds(tree: Tree) -> str:
 def _inside(tree: Tree) -> str:
     if gaps := unknown_bounds(tree):
         return f"Within the stated training bounds. Not stated, so not checked: {gaps}."
-    return (
-        "Within the training data."
-        if tree.evidence.leaf_ranges
-        else "Within the stated training ranges."
-    )
+    if tree.evidence.leaf_ranges:
+        return "Within the training data."
+    return "Within the stated training ranges."
 
 
 def _unknown(tree: Tree) -> str:
@@ -131,7 +125,7 @@ def _alarms(judged: Judged, rows: Ints, tier: int) -> list[Text]:
         parts.append(for_each(culprit, lambda j: _unused(tree, j)))
     partner, count = verdicts.partner[rows], verdicts.alarms[rows]
     if (count > 1).any():
-        parts.append(for_each(count, lambda n: " Also, " * (n > 1)))
+        parts.append(for_each(count, lambda n: " Also, " if n > 1 else ""))
         parts.append(_offences(judged, rows, partner, verdicts.partner_tier[rows]))
         parts.append(for_each(partner + 1, lambda j: _unused(tree, j - 1)))
         parts.append(for_each(count, _more_alarms))
@@ -158,23 +152,19 @@ def _offences(judged: Judged, rows: Ints, predictor: Indices, tier: Indices) -> 
         if own_tier == BEYOND_RANGE:
             return _beyond(judged.tree, j, judged.x[own, j])
         if own_tier == NEW_MISSING:
-            return pl.repeat(
-                f"{name} is missing, which it never was in training.", len(own), eager=True
-            )
+            words = f"{name} is missing, which it never was in training."
+            return pl.repeat(words, len(own), eager=True)
         labels = judged.table.labels(judged.tree.predictors[j].name)
-        words = for_each(labels.codes[own], lambda code: written_level(labels.labels[code]))
-        return joined(f"{name} = ", words, " is a level that training never had.")
+        levels = for_each(labels.codes[own], lambda code: written_level(labels.labels[code]))
+        return joined(f"{name} = ", levels, " is a level that training never had.")
 
     return by_group(np.where(predictor < 0, -1, predictor * len(TIERS) + tier), offence)
 
 
 def _beyond(tree: Tree, j: int, values: Floats) -> pl.Series:
-    assert tree.evidence.ranges
-    predictor, low, high = (
-        tree.predictors[j],
-        tree.evidence.ranges.low[j],
-        tree.evidence.ranges.high[j],
-    )
+    ranges = tree.evidence.ranges
+    assert ranges
+    predictor, low, high = tree.predictors[j], ranges.low[j], ranges.high[j]
     opening = (f"{_name(tree, j)} = ", value_texts(predictor, values))
     if low > high:
         return joined(*opening, ", but in training it was always missing.")
@@ -187,13 +177,10 @@ def _beyond(tree: Tree, j: int, values: Floats) -> pl.Series:
     is_above = values > high
     with np.errstate(over="ignore"):
         distance = np.where(is_above, values - high, low - values) / unit_of(predictor)
-    sides = (
-        [" below", " above"] if predictor.kind is Kind.NUMERIC else [" days before", " days after"]
-    )
-    endings = [f"{side} its training range ({span})." for side in sides]
-    endings += [
-        ending.replace(" days", " day", predictor.kind is not Kind.NUMERIC) for ending in endings
-    ]
+    sides = ["below", "above"] * 2
+    if predictor.kind is not Kind.NUMERIC:
+        sides = ["days before", "days after", "day before", "day after"]
+    endings = [f" {side} its training range ({span})." for side in sides]
     ending = strings(endings).gather(is_above + 2 * (distance == 1))
     return joined(*opening, " is ", statistic_texts(distance), ending)
 
@@ -243,10 +230,8 @@ def _flat(predictor: Predictor, low: float, high: float) -> str:
 def _sloped(tree: Tree, leaf: int, j: int, is_above: bool) -> str | None:
     for term in tree.leaf_model.equation(leaf).slopes:
         if term.predictor == j and term.slope:
-            limit, words = (
-                term.high if is_above else term.low,
-                "the leaf's equation keeps its slope",
-            )
+            limit = term.high if is_above else term.low
+            words = "the leaf's equation keeps its slope"
             if math.isinf(limit):
                 return words
             return f"{words} as far as {tree.predictors[j].text(limit)}, and then levels off"
@@ -258,24 +243,22 @@ def _unusual(judged: Judged, rows: Ints) -> list[Text]:
     assert tree.evidence.joint and verdicts.leverage is not None
 
     def stated(j: int, among: Ints) -> pl.Series:
-        return joined(
-            f"{_name(tree, j)} = ", value_texts(tree.predictors[j], judged.x[rows[among], j])
-        )
+        values = value_texts(tree.predictors[j], judged.x[rows[among], j])
+        return joined(f"{_name(tree, j)} = ", values)
 
     culprit, partner = verdicts.culprit[rows], verdicts.partner[rows]
     return [
         "Within every range, but ",
         by_group(culprit, stated),
-        for_each(culprit != partner, lambda has_partner: " is unusual" + " with " * has_partner),
+        for_each(
+            culprit != partner, lambda paired: " is unusual with " if paired else " is unusual"
+        ),
         by_group(np.where(culprit == partner, -1, partner), stated),
         ": leverage ",
         statistic_texts(verdicts.leverage[rows], 5),
         f", against {rounded(tree.evidence.joint.limit)} at the training rows' 99th percentile.",
         for_each(culprit, lambda j: _unused(tree, j)),
-        for_each(
-            np.where(culprit == partner, 0, partner + 1),
-            lambda j: _unused(tree, j - 1),
-        ),
+        for_each(np.where(culprit == partner, 0, partner + 1), lambda j: _unused(tree, j - 1)),
     ]
 
 

@@ -104,13 +104,9 @@ def judge(tree: Tree, x: Floats, leaf_of_row: Indices, threads: int | None = Non
     leverage = None
     if tree.evidence.ranges is None:
         tier[:] = UNKNOWN
-    elif np.isnan(tree.evidence.ranges.missing).any():
+    elif (is_stated := np.isnan(tree.evidence.ranges.missing)).any():
         # A stated range says nothing of missing values, or of levels that no rule names.
-        tier[
-            (tier == OUTSIDE_LEAF)
-            & (leaf_slot < 0)
-            & np.isnan(tree.evidence.ranges.missing)[culprit]
-        ] = UNKNOWN
+        tier[(tier == OUTSIDE_LEAF) & (leaf_slot < 0) & is_stated[culprit]] = UNKNOWN
     if tree.evidence.joint:
         leverage = leverages(tree.evidence.joint, x)
         far = np.flatnonzero(leverage > tree.evidence.joint.limit)
@@ -133,19 +129,11 @@ def chance_of_alarm(tree: Tree) -> float | None:
     Of n + 1 such rows, each is as likely as any other to be a column's highest, or its lowest.
     Ties and correlations between columns only make that rarer.
     """
-    if (
-        tree.evidence.ranges is None
-        or tree.evidence.leaf_ranges is None
-        or tree.evidence.stats is None
-    ):
+    ranges, stats, joint = tree.evidence.ranges, tree.evidence.stats, tree.evidence.joint
+    if ranges is None or stats is None or tree.evidence.leaf_ranges is None:
         return None
-    draws, quiet = (
-        tree.evidence.stats.n[0] + 1,
-        1 - (tree.evidence.joint.chance if tree.evidence.joint else 0),
-    )
-    for predictor, varies in zip(
-        tree.predictors, tree.evidence.ranges.low < tree.evidence.ranges.high, strict=True
-    ):
+    draws, quiet = stats.n[0] + 1, 1 - (joint.chance if joint else 0)
+    for predictor, varies in zip(tree.predictors, ranges.low < ranges.high, strict=True):
         if len(predictor.levels) > _MANY_LEVELS:  # each level was once new
             quiet *= max(1 - len(predictor.levels) / draws, 0)
         elif varies and not predictor.has_levels and predictor.kind is not Kind.BOOLEAN:
@@ -203,18 +191,13 @@ def _paths(tree: Tree) -> _Paths:
     own = tree.evidence.leaf_ranges or LeafRanges(
         np.zeros(len(splits) + 1, np.int32), np.zeros(0, np.int32), nothing, nothing
     )
-    low, high = np.ascontiguousarray(own.low), np.ascontiguousarray(own.high)
-    splits_levels = bool(np.isnan(splits.cut).any())
-    return _Paths(
-        splits.tests,
-        splits.parent,
-        splits.missing_seen,
-        splits_levels,
+    ranges = (
         own.start,
         own.predictor,
-        low,
-        high,
+        np.ascontiguousarray(own.low),
+        np.ascontiguousarray(own.high),
     )
+    return _Paths(splits.tests, splits.parent, splits.missing_seen, splits.tests_levels, *ranges)
 
 
 @kernel
@@ -244,12 +227,8 @@ def _judge_rows(
         elif tier == INSIDE and fallback >= 0:
             tier, culprit = OUTSIDE_LEAF, paths.tests.predictor[fallback]
         found[0, row], found[1, row], found[2, row] = tier, culprit, partner
-        found[3, row], found[4, row], found[5, row], found[6, row] = (
-            partner_tier,
-            alarms,
-            slot,
-            fallback,
-        )
+        found[3, row], found[4, row] = partner_tier, alarms
+        found[5, row], found[6, row] = slot, fallback
 
 
 @inline_kernel
