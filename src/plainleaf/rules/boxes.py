@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from plainleaf.rules.rule_columns import NEW, RuleColumn
+from plainleaf.rules.rule_columns import NEW, RuleColumns
 from plainleaf.rules.statements import Condition, Rule
 from plainleaf.rules.tokens import error_on
 from plainleaf.tree.regions import Constraint, Region
@@ -19,45 +19,40 @@ class Box:
     refuses_missing: set[int]  # the predictors of which it says `is not missing`
 
 
-def named_levels(rules: Sequence[Rule], columns: Sequence[RuleColumn]) -> list[frozenset[int]]:
+def named_levels(rules: Sequence[Rule], columns: RuleColumns) -> list[frozenset[int]]:
     """By predictor, the levels that the rules must cover. Any other goes where a new one does."""
-    position = {column.predictor.name: j for j, column in enumerate(columns)}
     named = [set[int]() for _ in columns]
     first_use = {own: rule for rule in rules[::-1] for own in rule.conditions}
     for condition, rule in first_use.items():
-        j = position[condition.name]
-        if columns[j].predictor.has_levels:
-            listed = columns[j].constraint(condition._replace(negated=False), rule, frozenset())
-            named[j] |= listed.levels or set()
+        column = columns[condition.name]
+        if column.predictor.has_levels:
+            listed = column.constraint(condition._replace(negated=False), rule, frozenset())
+            named[column.index] |= listed.levels or set()
     return [frozenset(codes - {NEW}) for codes in named]
 
 
-def boxes_of(
-    rules: Sequence[Rule], columns: Sequence[RuleColumn], named: Sequence[frozenset[int]]
-) -> list[Box]:
-    position = {column.predictor.name: j for j, column in enumerate(columns)}
+def boxes_of(rules: list[Rule], columns: RuleColumns, named: list[frozenset[int]]) -> list[Box]:
     known: dict[Condition, Constraint] = {}  # the conditions near a tree's root recur in each rule
     boxes = []
     for rule in rules:
         box = Box(rule, {}, set(), set())
         for condition in rule.conditions:
-            j = position[condition.name]
+            j = columns[condition.name].index
             if (side := known.get(condition)) is None:
-                side = known[condition] = columns[j].constraint(condition, rule, named[j])
+                side = known[condition] = columns[condition.name].constraint(
+                    condition, rule, named[j]
+                )
             box.sides[j] = _both(box.sides[j], side) if j in box.sides else side
             box.cuts.update(((j, side.low), (j, side.high)))
             if condition.missing is False:
                 box.refuses_missing.add(j)
         for name, case in rule.also:
-            j = position.get(name, -1)
+            j = columns[name].index if name in columns else -1
             box.sides[j] = _with_fallback(box.sides.get(j), name, case, rule)
         for j, side in box.sides.items():
             if side.only_missing and not side.missing:
-                raise error_on(
-                    rule.line,
-                    "this leaf is unreachable: no value of"
-                    f" {columns[j].predictor.name!r} meets all of its conditions.",
-                )
+                conflict = f"no value of {list(columns)[j]!r} meets all of its conditions"
+                raise error_on(rule.line, f"this leaf is unreachable: {conflict}.")
         boxes.append(box)
     return boxes
 

@@ -75,7 +75,7 @@ class _Finder:
         rows = [
             (
                 *((math.inf, -math.inf) if side.low >= side.high else (side.low, side.high)),
-                side.missing * (_BY_FALLBACK if side.missing_by_fallback else _STATED),
+                _BY_FALLBACK if side.missing_by_fallback else _STATED if side.missing else 0,
             )
             for side in (self.boxes[index].sides[j] for index in self.testing[j])
         ]
@@ -107,8 +107,10 @@ class _Finder:
         """Part the boxes at some place in this order, if a split on the predictor does that."""
         if self.whole[j].levels is not None:
             last_at = {level: at for at, own in enumerate(self._sets(j, order)) for level in own}
-            reach = [max(map(last_at.__getitem__, own)) for own in self._sets(j, order)]
-            places = np.flatnonzero(np.maximum.accumulate(reach)[:-1] < np.arange(1, len(order)))
+            last_shared = [max(map(last_at.__getitem__, own)) for own in self._sets(j, order)]
+            places = np.flatnonzero(
+                np.maximum.accumulate(last_shared)[:-1] < np.arange(1, len(order))
+            )
         else:
             low, high, missing = self._columns(j, order)
             cuts = np.maximum.accumulate(high[:-1])

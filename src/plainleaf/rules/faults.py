@@ -14,6 +14,7 @@ from dataclasses import replace
 from plainleaf.data.predictors import Kind, Predictor
 from plainleaf.errors import PlainleafError
 from plainleaf.numbers import exact
+from plainleaf.phrases import in_words
 from plainleaf.rules.boxes import Box
 from plainleaf.rules.rule_columns import NEW
 from plainleaf.tree.regions import Constraint, Region
@@ -50,12 +51,11 @@ class Faults:
         for part in ({j: _ordinary(span) for j, span in claimed.items()}, claimed):
             if not self._adds_up(boxes, part):
                 return self._fault_in(boxes, part)
-        lines = [f"{box.rule.line:,}" for box in boxes[:_LINES_SHOWN]]
+        lines = in_words([f"{box.rule.line:,}" for box in boxes], _LINES_SHOWN)
         return PlainleafError(
-            f"No tree can produce the rules on lines {', '.join(lines)}"
-            f"{', ...' * (len(boxes) > _LINES_SHOWN)}. They leave no gap and do not overlap, but"
-            " every single cut runs through one of them. Divide such a rule in two at a cut, with"
-            " the same value on both sides."
+            f"No tree can produce the rules on lines {lines}. They leave no gap and do not overlap,"
+            " but every single cut runs through one of them. Divide such a rule in two at a cut,"
+            " with the same value on both sides."
         )
 
     def _fault_in(self, boxes: list[Box], part: Region) -> PlainleafError:

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from plainleaf.arrays import Floats
+from plainleaf.arrays import Bools, Floats
 from plainleaf.data.columns import Origin, from_strings
 from plainleaf.data.containers import ArrayTable, Table
 from plainleaf.data.dataset import Dataset, Roles
@@ -21,7 +21,7 @@ from plainleaf.errors import PlainleafError
 from plainleaf.growing.requirements import check_target
 from plainleaf.phrases import listed
 from plainleaf.rules.builder import Built
-from plainleaf.rules.rule_columns import RuleColumn, Usage, usages
+from plainleaf.rules.rule_columns import RuleColumn, RuleColumns, Usage, usages
 from plainleaf.rules.statements import RuleSet
 from plainleaf.tree.losses import TIE_TOLERANCE
 from plainleaf.tree.regions import Constraint
@@ -31,14 +31,13 @@ from plainleaf.tree.splits import Splits
 
 def columns_and_rows(
     rule_set: RuleSet, data: Any, target: Any, weights: Any
-) -> tuple[list[RuleColumn], Dataset | None]:
-    used = usages(rule_set)
+) -> tuple[RuleColumns, Dataset | None]:
+    used, declared = usages(rule_set), rule_set.declared
     if data is None:
         if weights is not None or not isinstance(target, str | None):
             raise PlainleafError("Responses and weights need the data that they belong to.")
-        return [
-            RuleColumn.of(n, own, rule_set.declared.get(n), {}) for n, own in used.items()
-        ], None
+        columns = {n: RuleColumn(j, n, used[n], declared.get(n), {}) for j, n in enumerate(used)}
+        return columns, None
 
     table = _table_of(data, list(used))
     if isinstance(table, ArrayTable):  # later arrays are matched by position, so all columns count
@@ -50,17 +49,17 @@ def columns_and_rows(
     roles, notices = _roles(rule_set, table, set(heading.values()), target, weights)
     outcomes = read_outcomes(table, roles["target"], roles["weights"], roles["exposure"])
 
-    kinds = {n: rule_set.declared[n].kind if n in rule_set.declared else used[n].kind for n in used}
+    kinds = {n: declared.get(n, used[n]).kind for n in used}
     with_levels = [heading[n] for n in used if kinds[n] in (Kind.ORDERED, Kind.CATEGORICAL)]
     found: dict[str, Predictor] = {}
     if used:
         given = training_set(table, predictors=heading.values(), categorical=with_levels, **roles)
         found = {predictor.name: predictor for predictor in given.predictors}
-    columns = [
-        _column(table, name, used[name], rule_set.declared.get(name), found[heading[name]])
-        for name in sorted(used, key=lambda name: table.position(name))
-    ]
-    predictors = tuple(column.predictor for column in columns)
+    columns = {
+        name: _column(table, j, name, used[name], declared.get(name), found[heading[name]])
+        for j, name in enumerate(sorted(used, key=table.position))
+    }
+    predictors = tuple(column.predictor for column in columns.values())
     x = encode(table, predictors) if predictors else np.empty((len(table), 0))
     rows = outcomes.dataset(predictors, outcomes.usable(x), notices)
     check_target(rows, rule_set.loss)
@@ -104,7 +103,7 @@ def _roles(
 
 
 def _column(
-    table: Table, name: str, usage: Usage, declared: Predictor | None, found: Predictor
+    table: Table, index: int, name: str, usage: Usage, declared: Predictor | None, found: Predictor
 ) -> RuleColumn:
     """The kind is the rules' where they show one. The data adds levels, order and spelling."""
     kind = declared.kind if declared else usage.kind or found.kind
@@ -121,7 +120,7 @@ def _column(
         codes = level_codes(table, name, from_strings(typed, Origin.TEXT), found.levels)
         spelled = {own: found.levels[int(c)] for own, c in zip(typed, codes, strict=True) if c >= 0}
         levels = (*found.levels, *(spelled.get(level, level) for level in levels))
-    return RuleColumn.of(name, usage, replace(found, kind=kind, levels=levels), spelled)
+    return RuleColumn(index, name, usage, replace(found, kind=kind, levels=levels), spelled)
 
 
 def to_heavier(built: Built, evidence: Dataset | Floats) -> Splits:
@@ -130,7 +129,10 @@ def to_heavier(built: Built, evidence: Dataset | Floats) -> Splits:
     if isinstance(evidence, Dataset):
         evidence = _weights_before_fallback(built, evidence)
     heavier = splits.falling_back_to_heavier(evidence).fallback_left
-    fallback_left = np.where(built.is_open, heavier, splits.fallback_left)
+    return _with_fallbacks(splits, np.where(built.is_open, heavier, splits.fallback_left))
+
+
+def _with_fallbacks(splits: Splits, fallback_left: Bools) -> Splits:
     missing_left = np.where(splits.missing_seen, splits.missing_left, fallback_left)
     return replace(splits, fallback_left=fallback_left, missing_left=missing_left)
 
@@ -139,9 +141,7 @@ def _weights_before_fallback(built: Built, rows: Dataset) -> Floats:
     """Each node's weight, less the rows that come to it by its parent's open fallback."""
     splits, w = built.splits, rows.weight_or_ones
     leaf_of_row = find_leaves(splits, rows.x)
-    fallback_left = splits.fallback_left ^ built.is_open
-    missing_left = np.where(splits.missing_seen, splits.missing_left, fallback_left)
-    flipped = replace(splits, fallback_left=fallback_left, missing_left=missing_left)
+    flipped = _with_fallbacks(splits, splits.fallback_left ^ built.is_open)
     settled = leaf_of_row == find_leaves(flipped, rows.x)
     weight = np.bincount(leaf_of_row[settled], w[settled], len(splits)).astype(float)
     for node in splits.branches[::-1].tolist():

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Callable
-from dataclasses import fields
 from typing import Any
 
 from plainleaf.data.files.read_options import CHOICES
@@ -37,7 +36,7 @@ def parse(text: str) -> RuleSet:
             rule_set.rules.append(_read_rule(tokens))
     if not rule_set.rules:
         raise PlainleafError("There are no rules. Write one leaf a line, such as: x <= 45 -> 15")
-    if "exposure" in rule_set.roles and rule_set.loss.is_squared:
+    if "exposure" in rule_set.roles and not rule_set.loss.link.is_log:
         raise PlainleafError("`exposure:` needs a line such as `loss: poisson`.")
     return rule_set
 
@@ -60,17 +59,15 @@ def _read_fallback(tokens: Tokens) -> list[tuple[str, str]]:
     name, cases = tokens.name(), list[tuple[str, str]]()
     tokens.expect("is")
     while not cases or tokens.take("or"):
-        case = tokens.take_one(("missing", "new"))
-        if case is None:
-            raise tokens.unexpected("'missing' or 'new'")
-        cases.append((name, case))
+        cases.append((name, tokens.expect_one(("missing", "new"), "'missing' or 'new'")))
     return cases
 
 
 def _read_conditions(tokens: Tokens, depth: int = 0) -> list[Condition]:
     conditions: list[Condition] = []
     while not conditions or tokens.take_one(("and", ",")):
-        tokens.take_one(("and",) if tokens.meant[tokens.at - 1] == "," else ())
+        if tokens.meant[tokens.at - 1] == ",":
+            tokens.take("and")
         conditions += _read_group(tokens, depth)
         while tokens.peek() == "or":
             at = tokens.at
@@ -115,7 +112,7 @@ def _read_condition(tokens: Tokens) -> Condition:
     first = numeral or tokens.name("a condition such as x <= 3")
     sign = tokens.take_one(_COMPARISONS)
     if sign is None and numeral:
-        hint = " Write numbers without commas." * (tokens.meant[start - 1] == ",")
+        hint = " Write numbers without commas." if tokens.meant[start - 1] == "," else ""
         raise PlainleafError(f"{tokens.unexpected('<, <=, > or >=')}{hint}")
     if sign is None:
         return _read_membership(tokens, first)
@@ -154,9 +151,7 @@ def _read_levels(tokens: Tokens) -> tuple[str, ...]:
 
 
 def _read_directive(tokens: Tokens, rule_set: RuleSet, stated: set[str]) -> None:
-    directive = tokens.take_one(_DIRECTIVES)
-    if directive is None:
-        raise tokens.unexpected(f"one of {', '.join(_DIRECTIVES)} before the colon")
+    directive = tokens.expect_one(_DIRECTIVES, f"one of {', '.join(_DIRECTIVES)} before the colon")
     if directive in stated - {"training", "column"}:
         raise error_on(tokens.line, f"`{directive}:` is given twice.")
     stated.add(directive)
@@ -178,22 +173,19 @@ def _read_directive(tokens: Tokens, rule_set: RuleSet, stated: set[str]) -> None
 
 
 def _read_loss(tokens: Tokens) -> Loss:
-    if name := tokens.take_one([name for name, own in FAMILIES.items() if own.power is not None]):
+    name = tokens.expect_one(FAMILIES, "squared, poisson, gamma or tweedie")
+    if FAMILIES[name].power is not None:
         return Loss.named(name)
-    if not tokens.take("tweedie"):
-        raise tokens.unexpected("squared, poisson, gamma or tweedie")
     power = tokens.number("a power between 1 and 2")
     if not 1 < power < 2:
         raise tokens.error("the power must lie between 1 and 2.", tokens.at - 1)
-    return Loss("tweedie", power)
+    return Loss(name, power)
 
 
 def _read_columns(tokens: Tokens) -> list[Predictor]:
     """`size is ordered {S, M, L}`, then how its text is read: `, missing {"-999"}`."""
     names = tokens.listed(tokens.name, "is")
-    kind = tokens.take_one(set(Kind))
-    if kind is None:
-        raise tokens.unexpected(f"one of {', '.join(Kind)}")
+    kind = tokens.expect_one(set(Kind), f"one of {', '.join(Kind)}")
     has_levels = kind == Kind.ORDERED or (kind == Kind.CATEGORICAL and tokens.peek() == "{")
     levels = _read_levels(tokens) if has_levels else ()
     if len(set(levels)) < len(levels):
@@ -204,9 +196,7 @@ def _read_columns(tokens: Tokens) -> list[Predictor]:
     }
     spelling = {}
     while tokens.take(","):
-        option = tokens.take_one([field.name for field in fields(Spelling)])
-        if option is None:
-            raise tokens.unexpected("a reading option such as decimal or missing")
+        option = tokens.expect_one(vars(Spelling()), "a reading option such as decimal or missing")
         at, spelling[option] = tokens.at, readers.get(option, tokens.level)()
         if option in CHOICES and spelling[option] not in CHOICES[option]:
             raise tokens.error(f"{option} must be one of {CHOICES[option]}.", at)

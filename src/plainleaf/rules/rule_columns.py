@@ -10,7 +10,7 @@ from plainleaf.data.predictors import MAX_LEVELS, NEW_LEVEL, Kind, Predictor
 from plainleaf.errors import PlainleafError
 from plainleaf.phrases import in_quotes
 from plainleaf.rules.statements import Bound, Condition, LevelTerm, Rule, RuleSet, SlopeTerm
-from plainleaf.rules.tokens import MOMENT, NUMBER, error_at, error_on
+from plainleaf.rules.tokens import MOMENT, NUMBER, error_on
 from plainleaf.tree.regions import Constraint
 from plainleaf.wording.notation import usual_order, written_name
 
@@ -74,27 +74,27 @@ def usages(rule_set: RuleSet) -> dict[str, Usage]:
 class RuleColumn:
     """A predictor, with the means to read the rules' words about it."""
 
-    def __init__(self, predictor: Predictor, spelled: Mapping[str, str]) -> None:
-        """`spelled` gives the data's spelling of levels that the rules spell otherwise."""
-        self.predictor = predictor
-        self._codes = {level: code for code, level in enumerate(predictor.levels)}
-        self._codes |= {typed: self._codes[level] for typed, level in spelled.items()}
-
-    @staticmethod
-    def of(
-        name: str, usage: Usage, known: Predictor | None, spelled: Mapping[str, str]
-    ) -> "RuleColumn":
-        """`known` is the predictor as it was declared, or as the data has it."""
+    def __init__(
+        self, index: int, name: str, usage: Usage, known: Predictor | None, spelled: dict[str, str]
+    ) -> None:
+        """`known` is the predictor as it was declared, or as the data has it. `spelled` gives the
+        data's spelling of levels that the rules spell otherwise."""
         known = known or Predictor(name, usage.kind or Kind.NUMERIC)
         if known.kind is Kind.ORDERED and not known.levels:
-            words = (text for text in usage.bounds if not NUMBER.fullmatch(text))
-            raise _not_a_value(name, usage.bounds[word := next(words)], word)
+            word = next(text for text in usage.bounds if not NUMBER.fullmatch(text))
+            raise usage.bounds[word].error_at(
+                word,
+                f"expected a number, but found {in_quotes(word)}. To compare levels, give their"
+                f" order in a line such as `column: {written_name(name)} is ordered {{S, M, L}}`.",
+            )
         levels = known.levels
         if known.kind is Kind.CATEGORICAL:
             levels = tuple(sorted({*levels, *(spelled.get(own, own) for own in usage.levels)}))
         if len(levels) > MAX_LEVELS:
             raise PlainleafError(f"{name!r} has more levels than the limit of {MAX_LEVELS:,}.")
-        return RuleColumn(replace(known, name=name, levels=levels), spelled)
+        self.index, self.predictor = index, replace(known, name=name, levels=levels)
+        self._codes = {level: code for code, level in enumerate(levels)}
+        self._codes |= {typed: self._codes[level] for typed, level in spelled.items()}
 
     def code(self, level: str, rule: Rule) -> int:
         name, kind = self.predictor.name, self.predictor.kind
@@ -105,7 +105,7 @@ class RuleColumn:
             problem = f"{in_quotes(level)} is not among the levels of {name!r}."
         else:
             problem = f"{name!r} is {kind}, so it is tested with <= and >, not against levels."
-        raise error_at(rule.line, rule.text, level, problem)
+        raise rule.error_at(level, problem)
 
     def number(self, text: str, rule: Rule) -> float:
         """A bound, in the predictor's encoded units."""
@@ -116,14 +116,12 @@ class RuleColumn:
             return float(text) + 0.0
         if kind not in (Kind.DATE, Kind.DATETIME):
             problem = f"{name!r} is {kind}, so it cannot be compared with {in_quotes(text)}."
-            raise error_at(rule.line, rule.text, text, problem)
+            raise rule.error_at(text, problem)
         try:
             moment = datetime.fromisoformat(text if MOMENT.fullmatch(text) else "")
         except ValueError:
-            problem = (
-                f"expected a date such as 2024-01-31 for {name!r}, but found {in_quotes(text)}."
-            )
-            raise error_at(rule.line, rule.text, text, problem) from None
+            wanted = f"expected a date such as 2024-01-31 for {name!r}"
+            raise rule.error_at(text, f"{wanted}, but found {in_quotes(text)}.") from None
         microseconds = float(from_moments([moment]).floats[0])
         return microseconds // DAY if kind is Kind.DATE else microseconds
 
@@ -166,15 +164,9 @@ class RuleColumn:
         cut = self.beside(value, -1)
         is_time = self.predictor.kind in (Kind.DATE, Kind.DATETIME)
         if math.isinf(cut) or (is_time and bound.text.startswith("0001-01-01")):
-            raise error_at(rule.line, rule.text, bound.text, "no value lies below this one.")
+            raise rule.error_at(bound.text, "no value lies below this one.")
         return cut
 
 
-def _not_a_value(name: str, rule: Rule, word: str) -> PlainleafError:
-    return error_at(
-        rule.line,
-        rule.text,
-        word,
-        f"expected a number, but found {in_quotes(word)}. To compare levels, give their order in a"
-        f" line such as `column: {written_name(name)} is ordered {{S, M, L}}`.",
-    )
+# By name, in the order of the tree's predictors.
+RuleColumns = Mapping[str, RuleColumn]

@@ -29,27 +29,25 @@ def rules_text(tree: Tree) -> str:
         *(f"training: {text}" for text in training.values()),
         *_column_lines(tree, training),
         *_role_lines(tree),
-        *[_FALLBACK_NOTE] * has_fallback,
     ]
+    if has_fallback:
+        lines.append(_FALLBACK_NOTE)
     return "\n".join(lines) + "\n"
 
 
 def _value_text(tree: Tree, node: int, responses: tuple[float, ...]) -> str:
     if responses:
         return f" -> mean({', '.join(map(exact, responses))})"
-    if math.isnan(tree.value[node]):
-        return ""
-    return (
-        f" -> {equation_text(tree, node) if tree.leaf_model.is_linear else exact(tree.value[node])}"
-    )
+    has_value = not math.isnan(tree.leaf_model.equation(node).intercept)
+    return f" -> {equation_text(tree, node)}" if has_value else ""
 
 
 def _fallback_text(region: Region, predictors: tuple[Predictor, ...]) -> str:
     notes = []
     for j, side in region.items():
-        cases = ["missing"] * side.missing_by_fallback + ["new"] * (
-            NEW_LEVEL in (side.levels or ())
-        )
+        cases = ["missing"] if side.missing_by_fallback else []
+        if NEW_LEVEL in (side.levels or ()):
+            cases.append("new")
         if cases:
             notes.append(f"{written_name(predictors[j].name)} is {' or '.join(cases)}")
     return f"  [also {', '.join(notes)}]" if notes else ""
@@ -81,13 +79,9 @@ def _range_text(tree: Tree, j: int) -> str | None:
 def _column_lines(tree: Tree, training: dict[int, str]) -> Iterator[str]:
     """Whatever the other lines leave unsaid about the predictors."""
     names = [predictor.name for predictor in tree.predictors]
-    tested = (
-        [] if tree.leaf_model.is_linear else tree.splits.predictor[tree.splits.branches].tolist()
-    )
-    if (
-        usual_order(names[j] for j in (training if len(training) == len(names) else tested))
-        != names
-    ):
+    tested = [] if tree.leaf_model.used else tree.splits.predictor[tree.splits.branches].tolist()
+    met = training if len(training) == len(names) else tested
+    if usual_order(names[j] for j in met) != names:
         yield f"predictors: {', '.join(map(written_name, names))}"
     alike: dict[str, list[str]] = {}
     for j, predictor in enumerate(tree.predictors):
@@ -124,5 +118,5 @@ def _role_lines(tree: Tree) -> Iterator[str]:
         if name != getattr(Roles, role):
             yield f"{role}: {written_name(name)}"
     if not tree.loss.is_squared:
-        power = f" {exact(tree.loss.power)}" if tree.loss.name == "tweedie" else ""
+        power = f" {exact(tree.loss.power)}" if tree.loss.stated_power else ""
         yield f"loss: {tree.loss.name}{power}"

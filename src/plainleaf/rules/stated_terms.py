@@ -6,48 +6,41 @@ from collections.abc import Sequence
 import numpy as np
 
 from plainleaf.data.predictors import Kind
-from plainleaf.rules.rule_columns import RuleColumn
+from plainleaf.rules.rule_columns import RuleColumn, RuleColumns
 from plainleaf.rules.statements import Condition, Rule, SlopeTerm
-from plainleaf.rules.tokens import error_at, error_on
+from plainleaf.rules.tokens import error_on
 from plainleaf.tree.equations import Equation, Offsets, Slope, unit_of
 from plainleaf.tree.ranges import Ranges
 
 
-def stated_equation(
-    rule: Rule, columns: Sequence[RuleColumn], position: dict[str, int]
-) -> Equation:
+def stated_equation(rule: Rule, columns: RuleColumns) -> Equation:
     slopes, offsets = [], []
     for term in rule.value.terms:
-        j = position[term.name]
+        column = columns[term.name]
         if isinstance(term, SlopeTerm):
-            slopes.append(_slope(term, j, columns[j], rule))
+            slopes.append(_slope(term, column, rule))
             continue
-        amounts = {
-            columns[j].code(level, rule): amount
-            for level, amount in term.amounts.items()
-            if level is not None
-        }
-        missing = term.amounts.get(None, 0.0)
-        offsets.append(Offsets(j, tuple(amounts), tuple(amounts.values()), missing))
+        amounts = dict(term.amounts)
+        missing = amounts.pop(None, 0.0)
+        by_code = {column.code(str(level), rule): amount for level, amount in amounts.items()}
+        offsets.append(Offsets(column.index, tuple(by_code), tuple(by_code.values()), missing))
     return Equation(rule.value.constant, tuple(slopes), tuple(offsets), rule.value.floor)
 
 
-def _slope(term: SlopeTerm, j: int, column: RuleColumn, rule: Rule) -> Slope:
+def _slope(term: SlopeTerm, column: RuleColumn, rule: Rule) -> Slope:
     if column.predictor.has_levels:
         problem = f"{term.name!r} has levels, so it takes amounts such as {{a: 2}}, not a slope."
-        raise error_at(rule.line, rule.text, term.name, problem)
+        raise rule.error_at(term.name, problem)
     centre, low, high = (
         default if text is None else column.number(text, rule)
         for text, default in ((term.centre, 0.0), (term.low, -math.inf), (term.high, math.inf))
     )
     if low > high:
         raise error_on(rule.line, f"the limits of {term.name!r} are in the wrong order.")
-    return Slope(j, term.slope, centre, low, high, unit_of(column.predictor))
+    return Slope(column.index, term.slope, centre, low, high, unit_of(column.predictor))
 
 
-def stated_ranges(
-    training: Sequence[Rule], columns: Sequence[RuleColumn], position: dict[str, int]
-) -> Ranges | None:
+def stated_ranges(training: Sequence[Rule], columns: RuleColumns) -> Ranges | None:
     """A `training:` line holds for every training row, so it allows missing values only by name."""
     if not training:
         return None
@@ -55,8 +48,8 @@ def stated_ranges(
     unseen = [set[int]() for _ in columns]
     for rule in training:
         for condition in rule.conditions:
-            j = position[condition.name]
-            least, most, absent = _range_of(condition, columns[j], rule)
+            j = columns[condition.name].index
+            least, most, absent = _range_of(condition, columns[condition.name], rule)
             low[j], high[j] = np.fmax(low[j], least), np.fmin(high[j], most)
             missing[j] = missing[j] if condition.missing else 0
             unseen[j] |= absent

@@ -5,6 +5,8 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from plainleaf.data.predictors import Predictor
+from plainleaf.errors import PlainleafError
+from plainleaf.rules.tokens import Tokens
 from plainleaf.tree.losses import Loss
 
 
@@ -57,6 +59,12 @@ class Rule:
     conditions: list[Condition]
     value: Value = Value()
     also: tuple[tuple[str, str], ...] = ()  # the fallbacks it takes: (name, "missing" or "new")
+
+    def error_at(self, word: str, problem: str) -> PlainleafError:
+        """An error that points at a word of the line."""
+        tokens = Tokens(self.line, self.text)
+        words = [token.strip("\"'`“”") for token in tokens.written]
+        return tokens.error(problem, words.index(word) if word in words else 0)
 
 
 @dataclass

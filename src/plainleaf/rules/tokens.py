@@ -43,13 +43,6 @@ def error_on(line: int, problem: str) -> PlainleafError:
     return PlainleafError(f"Line {line:,}: {problem}")
 
 
-def error_at(line: int, text: str, near: str, problem: str) -> PlainleafError:
-    """An error that points at a word of a line that has been read already."""
-    tokens = Tokens(line, text)
-    found = [at for at, token in enumerate(tokens.written) if token.strip("\"'`“”") == near]
-    return tokens.error(problem, found[0] if found else 0)
-
-
 class Tokens:
     def __init__(self, line: int, text: str) -> None:
         self.line, self.text, self.at = line, text, 0
@@ -86,7 +79,8 @@ class Tokens:
     def take(self, *words: str) -> bool:
         """Move past these words, if they come next."""
         found = tuple(self.meant[self.at : self.at + len(words)]) == words
-        self.at += len(words) * found
+        if found:
+            self.at += len(words)
         return found
 
     def take_one(self, choices: Collection[str]) -> str | None:
@@ -99,6 +93,11 @@ class Tokens:
     def expect(self, word: str) -> None:
         if not self.take(word):
             raise self.unexpected(repr(word))
+
+    def expect_one(self, choices: Collection[str], wanted: str) -> str:
+        if word := self.take_one(choices):
+            return word
+        raise self.unexpected(wanted)
 
     def listed(self, item: Callable[[], Item], closing: str) -> list[Item]:
         """Items with commas between, up to and including `closing`."""

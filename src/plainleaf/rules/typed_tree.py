@@ -1,6 +1,5 @@
 """A tree from rules text, measured on data if there is any."""
 
-import math
 import os
 from collections.abc import Iterable
 from dataclasses import replace
@@ -13,11 +12,12 @@ from plainleaf.data.dataset import Dataset, Roles
 from plainleaf.data.text.decoding import read_text
 from plainleaf.errors import PlainleafError
 from plainleaf.evidence.gathering import with_evidence
+from plainleaf.phrases import in_words
 from plainleaf.rules.boxes import boxes_of, named_levels
 from plainleaf.rules.builder import Built, build
 from plainleaf.rules.measuring import columns_and_rows, to_heavier, uncovered_notices
 from plainleaf.rules.parser import parse
-from plainleaf.rules.rule_columns import RuleColumn
+from plainleaf.rules.rule_columns import RuleColumns
 from plainleaf.rules.stated_terms import stated_equation, stated_ranges
 from plainleaf.rules.statements import Rule
 from plainleaf.rules.tokens import error_on
@@ -35,12 +35,11 @@ _LEAVES_NAMED = 10
 def typed_tree(text: Any, data: Any = None, target: Any = None, weights: Any = None) -> Tree:
     rule_set = parse(_as_text(text))
     columns, rows = columns_and_rows(rule_set, data, target, weights)
-    predictors = tuple(column.predictor for column in columns)
-    position = {predictor.name: j for j, predictor in enumerate(predictors)}
+    predictors = tuple(column.predictor for column in columns.values())
     named = named_levels(rule_set.rules, columns)
     built = build(boxes_of(rule_set.rules, columns, named), predictors, named)
     rules = [box.rule for box in built.boxes]
-    ranges = stated_ranges(rule_set.training, columns, position)
+    ranges = stated_ranges(rule_set.training, columns)
 
     listed = _listed_stats(built.splits, rules, rule_set.loss)
     stated = np.full(len(built.splits), np.nan)
@@ -54,15 +53,13 @@ def typed_tree(text: Any, data: Any = None, target: Any = None, weights: Any = N
         tree = tree.with_provenance(origin="typed").with_evidence(ranges=ranges)
         if listed:
             tree = _with_responses(tree, listed, rules)
-        return _with_equations(tree, rules, columns, position)
+        return _with_equations(tree, rules, columns)
 
     tree = Tree(predictors, built.splits, ConstantLeaves(stated), rows.roles, rule_set.loss)
     tree, leaf_of_row = _measured(tree, built, rows)
-    notices = (*rows.notices, *uncovered_notices(built.splits, named, rows))
-    tree = tree.with_provenance(
-        origin="typed", notices=(*notices, *_unreached_notices(tree, rules))
-    )
-    return with_evidence(_with_equations(tree, rules, columns, position), rows, leaf_of_row)
+    notices = (*uncovered_notices(built.splits, named, rows), *_unreached_notices(tree, rules))
+    tree = tree.with_provenance(origin="typed", notices=(*rows.notices, *notices))
+    return with_evidence(_with_equations(tree, rules, columns), rows, leaf_of_row)
 
 
 def _as_text(given: Any) -> str:
@@ -82,9 +79,9 @@ def _as_text(given: Any) -> str:
 
 def _listed_stats(splits: Splits, rules: list[Rule], loss: Loss) -> NodeStats | None:
     """The statistics of listed responses: unknown for a node with any leaf that lists none."""
-    for rule in () if loss.is_squared else rules:
+    for rule in rules:
         least = min(rule.value.responses or [rule.value.constant])
-        if rule.value.terms:
+        if rule.value.terms and not loss.is_squared:
             raise error_on(rule.line, f"an equation needs squared error, not {loss.name}.")
         if loss.refuses(np.array([least]))[0]:
             raise error_on(rule.line, f"{least:g} is not a possible value under {loss.name} loss.")
@@ -133,13 +130,11 @@ def _measured(tree: Tree, built: Built, rows: Dataset) -> tuple[Tree, Indices]:
     return measured.with_provenance(rows_left_out=rows.rows_left_out), leaf_of_row
 
 
-def _with_equations(
-    tree: Tree, rules: list[Rule], columns: list[RuleColumn], position: dict[str, int]
-) -> Tree:
+def _with_equations(tree: Tree, rules: list[Rule], columns: RuleColumns) -> Tree:
     if not any(rule.value.terms for rule in rules):
         return tree
     by_node = {
-        node: stated_equation(rule, columns, position)
+        node: stated_equation(rule, columns)
         if rule.value.terms
         else Equation(float(tree.value[node]))
         for node, rule in zip(tree.splits.leaves.tolist(), rules, strict=True)
@@ -153,9 +148,8 @@ def _unreached_notices(tree: Tree, rules: list[Rule]) -> list[str]:
     empty = np.flatnonzero(tree.evidence.stats.n[leaves] == 0).tolist()
     if not empty:
         return []
-    listed = ", ".join(f"leaf {k + 1} (line {rules[k].line})" for k in empty[:_LEAVES_NAMED])
-    if len(empty) > _LEAVES_NAMED:
-        listed += f" and {len(empty) - _LEAVES_NAMED:,} more"
-    lacking = any(math.isnan(tree.value[leaves[k]]) for k in empty)
-    result = " An empty leaf with no stated value cannot predict." * lacking
-    return [f"No row of the data reaches {listed}.{result}"]
+    places = in_words([f"leaf {k + 1} (line {rules[k].line})" for k in empty], _LEAVES_NAMED)
+    notice = f"No row of the data reaches {places}."
+    if np.isnan(tree.value[leaves[empty]]).any():
+        notice += " An empty leaf with no stated value cannot predict."
+    return [notice]

@@ -63,12 +63,10 @@ def _input(term: Slope, predictor: Predictor) -> str:
 
 
 def _amounts_text(term: Offsets, predictor: Predictor) -> str:
-    def label(code: int) -> str:
-        return (
-            written_level(predictor.levels[code]) if predictor.has_levels else predictor.text(code)
-        )
-
-    listed = [f"{label(c)}: {exact(n)}" for c, n in zip(term.levels, term.amounts, strict=True)]
+    labels = [predictor.text(code) for code in term.levels]
+    if predictor.has_levels:
+        labels = [written_level(label) for label in labels]
+    listed = [f"{label}: {exact(n)}" for label, n in zip(labels, term.amounts, strict=True)]
     if term.missing or not listed:
         listed.append(f"missing: {exact(term.missing)}")
     return ", ".join(listed)

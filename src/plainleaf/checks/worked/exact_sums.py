@@ -51,9 +51,3 @@ def node_sums(
     rss, gain = squares - total * np.where(n > 0, mean, 0), np.full(len(n), Fraction(0), object)
     gain[branches] = rss[branches] - rss[branches + 1] - rss[splits.right[branches]]
     return NodeStats(n.astype(float), weight, mean, rss, gain)
-
-
-def unit_deviance(loss: Loss, y: Number, predicted: Number) -> Number:
-    if loss.is_squared:
-        return (y - predicted) * (y - predicted)
-    return float(loss.deviances(np.array([float(y)]), np.array([float(predicted)]))[0])

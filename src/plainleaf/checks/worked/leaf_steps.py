@@ -4,10 +4,10 @@ import math
 
 from plainleaf.checks.worked.exact_sums import Number
 from plainleaf.checks.worked.formulas import DIGITS, added, formula, number, result, term
-from plainleaf.checks.worked.solution_record import Leaf
+from plainleaf.checks.worked.records import Leaf
 from plainleaf.phrases import counted
 from plainleaf.summary import measures
-from plainleaf.summary.printed import value_digits
+from plainleaf.summary.node_table import value_digits
 from plainleaf.tree.tree import Tree
 from plainleaf.wording.document import Block, Grid, Paragraph
 from plainleaf.wording.equation_text import equation_text
@@ -28,12 +28,13 @@ class LeafWriter:
         self.is_rate = tree.has_rates
         self.is_weighted = bool(tree.roles.weights or tree.roles.exposure)
         self.mean = "raw rate" if self.is_rate else "mean"
-        self.total = "claims" if tree.loss.name == "poisson" else "sum"
+        self.total = "claims" if tree.loss.counts_events else "sum"
+        self.used = "rate used" if self.is_rate else "value"
         self.weight = "exposure" if self.is_rate else "weight" if self.is_weighted else "n"
         self._held = measures.is_held(tree)
 
     def method(self) -> list[Block]:
-        loss, each = self.tree.loss, f", each times its {self.weight}" * self.is_weighted
+        loss, each = self.tree.loss, f", each times its {self.weight}" if self.is_weighted else ""
         opening = "A leaf's mean is the sum of its responses over their number, n."
         if self.is_rate:
             opening = f"A leaf's raw rate is its {self.total} over its exposure."
@@ -44,7 +45,7 @@ class LeafWriter:
         y = "own rate" if self.tree.roles.exposure else "response"
         words = f"{opening} Its deviance adds up d(y, m) over its rows{each}, where y is the row's"
         words += f" {y} and m is the {self.mean}"
-        if loss.name == "tweedie":
+        if loss.stated_power:
             words += f", with q = {number(1 - loss.power)} and r = {number(2 - loss.power)}"
         return [Paragraph(f"{words}:"), formula(_UNIT_DEVIANCES[loss.name])]
 
@@ -66,10 +67,9 @@ class LeafWriter:
     def _mean_line(self, leaf: Leaf) -> str:
         weight, steps = term(leaf.weight), [self.mean, f"{self.total} / {self.weight}"]
         if len(leaf.rows) > 1 and not self.tree.roles.exposure:
-            weights = [f"{term(row.weight)} × " * self.is_weighted for row in leaf.rows]
-            terms = (
-                w + term(row.y, self.digits) for w, row in zip(weights, leaf.rows, strict=True)
-            )
+            terms = [term(row.y, self.digits) for row in leaf.rows]
+            if self.is_weighted:
+                terms = [f"{term(row.weight)} × {term(row.y, self.digits)}" for row in leaf.rows]
             steps.append(f"({added(terms)}) / {weight}")
         steps.append(f"{term(leaf.total, self.digits)} / {weight}")
         return " = ".join([*steps, result(leaf.mean, self.digits)])
@@ -100,7 +100,7 @@ class LeafWriter:
             return [Paragraph(f"{words}: {equation_text(tree, node)}")]
         if leaf.value == leaf.mean:
             return []
-        used, value = "rate used" if self.is_rate else "value", number(leaf.value, self.digits)
+        used, value = self.used, number(leaf.value, self.digits)
         words, lines = f"The model predicts {value} here, not this {self.mean}.", []
         if tree.provenance.prior_weight and tree.evidence.stats:
             words = f"Credibility Z mixes the leaf's {self.mean} with the root's."
@@ -114,11 +114,7 @@ class LeafWriter:
     def _credibility_lines(self, node: int, name: str) -> list[str]:
         assert self.tree.evidence.stats
         stats, share = self.tree.evidence.stats, measures.credibilities(self.tree)[node]
-        weight, prior, z = (
-            term(stats.weight[node]),
-            term(self.tree.provenance.prior_weight),
-            term(share),
-        )
+        weight, prior, z = map(term, (stats.weight[node], self.tree.provenance.prior_weight, share))
         own, root = (term(stats.mean[at], self.digits) for at in (node, 0))
         blend = number(share * stats.mean[node] + (1 - share) * stats.mean[0], self.digits)
         return [
@@ -136,18 +132,12 @@ class LeafWriter:
         columns = {"n": "n", self.weight: "weight", self.total: "total", self.mean: "mean"}
         columns[self.fit] = "rss"
         if any(leaf.value != leaf.mean for leaf in leaves if leaf.n > 0):
-            columns["rate used" if self.is_rate else "value"] = "value"
+            columns[self.used] = "value"
         if "value" in columns.values() or self.tree.leaf_model.is_linear:
             columns[f"model's {self.fit}"] = "rss_of_model"
+        digits = {own: DIGITS if "rss" in own else self.digits for own in columns.values()}
         rows = [
-            [
-                str(leaf.leaf),
-                *(
-                    number(getattr(leaf, own), DIGITS if "rss" in own else self.digits)
-                    for own in columns.values()
-                ),
-                leaf.rule,
-            ]
+            [str(leaf.leaf), *(number(vars(leaf)[own], digits[own]) for own in digits), leaf.rule]
             for leaf in leaves
         ]
         return Grid(["leaf", *columns, "rule"], rows, "r" * (len(columns) + 1) + "l")

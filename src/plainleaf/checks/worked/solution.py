@@ -3,17 +3,19 @@
 import math
 import warnings
 from collections.abc import Iterator
+from dataclasses import replace
 
 from plainleaf.checks.worked.formulas import added, formula, number, result, term
 from plainleaf.checks.worked.leaf_steps import LeafWriter
-from plainleaf.checks.worked.solution_record import Worked, worked_record
+from plainleaf.checks.worked.records import Worked
+from plainleaf.checks.worked.solution_record import worked_record
 from plainleaf.checks.worked.working import ROWS_LISTED, Working
 from plainleaf.data.dataset import Dataset
 from plainleaf.errors import PlainleafWarning
 from plainleaf.phrases import counted, in_words
-from plainleaf.summary.printed import pruning_grid, size_sentence
+from plainleaf.summary.size_text import pruning_grid, size_sentence
 from plainleaf.tree.tree import Tree
-from plainleaf.wording.document import Block, Grid, Heading, Paragraph, Printout
+from plainleaf.wording.document import Block, Grid, Heading, Paragraph
 from plainleaf.wording.notation import written_name
 
 _LEAVES_WORKED = 12
@@ -22,7 +24,7 @@ _NODES_SHOWN = 40
 
 def worked_solution(
     tree: Tree, rows: Dataset | None, node: int | None = None, constant: float | None = None
-) -> Printout[Worked]:
+) -> Worked:
     work = Working(tree, rows)
     record = worked_record(work, node, constant)
     if record.is_other_data:
@@ -42,7 +44,7 @@ def worked_solution(
     written = {title: list(section(record, writer)) for title, section in sections.items()}
     for step, title in enumerate(filter(written.get, written), start=1):
         blocks += [Heading(f"{step}. {title}"), *written[title]]
-    return Printout(record, blocks)
+    return replace(record, blocks=blocks)
 
 
 def _opening(work: Working, record: Worked) -> str:
@@ -60,7 +62,8 @@ def _opening(work: Working, record: Worked) -> str:
     if exposure := tree.roles.exposure:
         name = written_name(exposure)
         words += f" Values are rates per unit of {name}; a prediction is a total, rate x {name}."
-    return words + " Long decimals are rounded" + "; fractions are exact" * work.in_fractions + "."
+    exactness = "; fractions are exact" if work.in_fractions else ""
+    return f"{words} Long decimals are rounded{exactness}."
 
 
 def _shown(count: int, most: int, what: str) -> Iterator[Block]:
@@ -123,9 +126,10 @@ def _branches(record: Worked, writer: LeafWriter) -> Iterator[Block]:
 def _best_constant(record: Worked, writer: LeafWriter) -> Iterator[Block]:
     fit, mean, weight = writer.fit, writer.mean, writer.weight
     if writer.tree.loss.is_squared:
+        deviations = "weighted deviations" if writer.is_weighted else "deviations"
         yield Paragraph(
             "Suppose that a leaf predicted some other constant a. Write each y - a as (y - mean) +"
-            f" (mean - a), square it, and add up. The {'weighted ' * writer.is_weighted}deviations"
+            f" (mean - a), square it, and add up. The {deviations}"
             " from the mean add up to 0, so the cross term drops out:"
         )
         yield formula(f"RSS(a) = RSS + {weight} × (a - mean)^2")
@@ -146,7 +150,8 @@ def _best_constant(record: Worked, writer: LeafWriter) -> Iterator[Block]:
 def _candidates(record: Worked, writer: LeafWriter) -> Iterator[Block]:
     cuts, fit = record.candidates, writer.fit
     if not cuts:
-        yield from [Paragraph("No predictor varies here, so there is no cut.")] * writer.has_data
+        if writer.has_data:
+            yield Paragraph("No predictor varies here, so there is no cut.")
         return
     words = "A number is cut between each pair of neighbouring values."
     if any(math.isnan(cut.cut) for cut in cuts):
@@ -177,10 +182,8 @@ def _outcome(record: Worked, writer: LeafWriter) -> Iterator[str]:
     if winner is None:
         yield f"No allowed cut lowers the {fit}."
     else:
-        yield (
-            f"The winner is {winner.test}, with {fit} {result(winner.rss)}: a fall of"
-            f" {number(winner.gain)}."
-        )
+        rss, fall = result(winner.rss), number(winner.gain)
+        yield f"The winner is {winner.test}, with {fit} {rss}: a fall of {fall}."
     if record.ties:
         tied = [cut.test for cut in cuts if cut.verdict == "tie"]
         names = in_words(tied) if len(tied) == record.ties else f"{record.ties:,} others"
@@ -241,8 +244,7 @@ def _pruning(record: Worked, writer: LeafWriter) -> Iterator[Block]:
         ]
         header = ["prune at node", "leaves left", f"{fit} before", "after", "rise", "leaves lost"]
         yield Grid([*header, "alpha = rise / lost"], rows, "rrrrrrr")
-    if tree.provenance.pruning and (
-        tree.provenance.pruning.cv_error is not None or tree.provenance.pruning.rule == "alpha"
-    ):
+    pruning = tree.provenance.pruning
+    if pruning and (pruning.cv_error is not None or pruning.rule == "alpha"):
         yield Paragraph(f"This tree was itself pruned from a larger one. {size_sentence(tree)}")
         yield pruning_grid(tree)

@@ -1,97 +1,19 @@
 """The worked solution as one record, which its text and its JSON both come from."""
 
 import math
-from dataclasses import dataclass
-from itertools import islice
 from numbers import Real
 
+from plainleaf.checks.worked.cut_choices import candidate_cuts, greedy_comparison
 from plainleaf.checks.worked.exact_sums import Number, as_written
 from plainleaf.checks.worked.formulas import number
-from plainleaf.checks.worked.working import NodeWork, PruningStep, RowWork, Working
+from plainleaf.checks.worked.records import Branch, Leaf, Worked
+from plainleaf.checks.worked.working import Working
 from plainleaf.errors import PlainleafError
 from plainleaf.tree.options import whole_number
 from plainleaf.tree.regions import leaf_regions
 from plainleaf.wording.conditions import rule_text, side_text
 
 NODES_RECORDED = 1000
-
-
-@dataclass(frozen=True)
-class Leaf(NodeWork):
-    leaf: int
-    rule: str
-    value: Number  # what it predicts, unless it has an equation
-    rss_of_model: Number  # about what it predicts
-    rss_at_constant: Number
-    rows: tuple[RowWork, ...]  # none on large data
-
-
-@dataclass(frozen=True)
-class Branch(NodeWork):
-    test: str
-    left_rss: Number
-    right_rss: Number
-
-
-@dataclass(frozen=True)
-class CandidateCut:
-    predictor: str
-    cut: float  # NaN for a set of levels; infinite for a split on missing values
-    test: str
-    n_left: float
-    n_right: float
-    mean_left: Number
-    mean_right: Number
-    rss_left: Number
-    rss_right: Number
-    rss: Number
-    gain: Number
-    verdict: str  # "winner", "tie", "not allowed" or nothing
-    is_handicapped: bool
-
-
-@dataclass(frozen=True)
-class GreedyDifference:
-    node: int
-    test: str
-    rss: Number
-    greedy_test: str
-    greedy_rss: Number
-    excess: Number
-    is_tie: bool
-
-
-@dataclass(frozen=True)
-class Greedy:
-    nodes_checked: int
-    differences: tuple[GreedyDifference, ...]
-    depth: int  # these three are of the tree that greedy growth makes, as deep as this one
-    leaves: int
-    rss: Number
-
-
-@dataclass(frozen=True)
-class Worked:
-    """Under the other losses, every `rss` is a deviance. Exact figures are Fractions."""
-
-    loss: str
-    n: float
-    n_leaves: int
-    rss: Number  # the training fit of what the leaves predict
-    rss_fraction: str | None  # that figure in full, where it is exact
-    cv_rss: float | None
-    leaves: tuple[Leaf, ...]
-    branches: tuple[Branch, ...]
-    constant: Number
-    node: int
-    candidates: tuple[CandidateCut, ...]
-    n_candidates: int
-    ties: int
-    greedy: Greedy | None
-    pruning: tuple[PruningStep, ...]
-    n_pruning_steps: int
-    is_other_data: bool  # not the data that the model was fitted to
-    notices: tuple[str, ...]
 
 
 def worked_record(work: Working, node: int | None, constant: float | None) -> Worked:
@@ -101,7 +23,7 @@ def worked_record(work: Working, node: int | None, constant: float | None) -> Wo
         raise PlainleafError(f"There is no node {at:,}: they run from 1 to {len(tree.splits):,}.")
     a = _constant(work, constant)
     has_cuts = work.data is not None or node is not None
-    count, ties, candidates = _candidates(work, at - 1) if has_cuts else (0, 0, ())
+    count, ties, candidates = candidate_cuts(work, at - 1) if has_cuts else (0, 0, ())
     n_steps, steps = work.pruning_steps()
     rss, cv_rss = sum(work.leaf_fits), None
     if pruning and pruning.cv_error is not None and tree.evidence.stats:
@@ -120,7 +42,7 @@ def worked_record(work: Working, node: int | None, constant: float | None) -> Wo
         candidates=candidates,
         n_candidates=count,
         ties=ties,
-        greedy=_greedy(work),
+        greedy=greedy_comparison(work),
         pruning=tuple(steps),
         n_pruning_steps=n_steps,
         is_other_data=work.is_other_data,
@@ -131,6 +53,7 @@ def worked_record(work: Working, node: int | None, constant: float | None) -> Wo
 def _constant(work: Working, given: float | None) -> Number:
     """The user's constant; or else a round number near the means, but none of them."""
     loss = work.tree.loss
+    least = 0 if loss.link.is_log else -math.inf
     if given is None:
         leaves = work.tree.splits.leaves[:NODES_RECORDED]
         means = [float(mean) for mean in work.sums.mean[leaves] if mean == mean]
@@ -138,17 +61,18 @@ def _constant(work: Working, given: float | None) -> Number:
         step = 10.0 ** (math.floor(math.log10(abs(middle))) - 1) if abs(middle) > 1e-290 else 1.0
         step = max(step, 1.0) if abs(middle) >= 2 else step
         nearby = (float(f"{(round(middle / step) + k) * step:.6g}") for k in range(len(means) + 2))
-        given = next((a for a in nearby if a not in means and (a > 0 or loss.is_squared)), 1.0)
+        given = next((a for a in nearby if a not in means and a > least), 1.0)
     if isinstance(given, bool) or not isinstance(given, Real) or not abs(given) < math.inf:
         raise PlainleafError(f"constant must be a finite number, not {given!r}.")
-    if not loss.is_squared and not float(given) > 0:
+    if float(given) <= least:
         raise PlainleafError(f"Under {loss.name} loss, constant must be above 0.")
     return as_written(float(given)) if work.in_fractions else float(given)
 
 
 def _leaves(work: Working, constant: Number) -> tuple[Leaf, ...]:
     tree = work.tree
-    regions = islice(leaf_regions(tree.splits, tree.predictors), NODES_RECORDED)
+    nodes = tree.splits.leaves[:NODES_RECORDED].tolist()
+    regions = zip(nodes, leaf_regions(tree.splits, tree.predictors), strict=False)
     return tuple(
         Leaf(
             **vars(work.node(node)),
@@ -159,9 +83,7 @@ def _leaves(work: Working, constant: Number) -> tuple[Leaf, ...]:
             rss_at_constant=work.rss_at(node, constant),
             rows=tuple(work.row_work(node)),
         )
-        for index, (node, region) in enumerate(
-            zip(tree.splits.leaves.tolist(), regions, strict=False)
-        )
+        for index, (node, region) in enumerate(regions)
     )
 
 
@@ -173,49 +95,6 @@ def _branch(work: Working, node: int) -> Branch:
         left_rss=work.node(node + 1).rss,
         right_rss=work.node(tree.splits.right[node]).rss,
     )
-
-
-def _candidates(work: Working, node: int) -> tuple[int, int, tuple[CandidateCut, ...]]:
-    predictors, (scan, tried) = work.tree.predictors, work.candidates(node)
-    rows = []
-    for own in tried:
-        cut, left, right = own.cut, own.left, own.right
-        verdict = "winner" if cut is scan.winner else "tie" if cut.is_best else ""
-        rows.append(
-            CandidateCut(
-                predictors[cut.split.predictor].name,
-                cut.split.cut,
-                side_text(cut.split, True, predictors),
-                *(left.n, right.n),
-                *(left.mean, right.mean, left.rss, right.rss),
-                left.rss + right.rss,
-                own.gain,
-                verdict if cut.is_allowed else "not allowed",
-                cut.is_handicapped,
-            )
-        )
-    return scan.count, scan.ties, tuple(rows)
-
-
-def _greedy(work: Working) -> Greedy | None:
-    tree = work.tree
-    grew_greedily = tree.provenance.origin == "fitted" and work.options.search == "greedy"
-    if work.data is None or grew_greedily or tree.n_leaves == 1 or not work.data.y.any():
-        return None
-    checked, choices = work.choices()
-    differences = tuple(
-        GreedyDifference(
-            own.node,
-            side_text(tree.splits.at(own.node - 1), True, tree.predictors),
-            own.own_rss,
-            side_text(own.greedy, True, tree.predictors),
-            own.greedy_rss,
-            0 if own.is_tie else own.own_rss - own.greedy_rss,
-            own.is_tie,
-        )
-        for own in choices
-    )
-    return Greedy(checked, differences, *work.greedy_tree())
 
 
 def _notices(work: Working) -> tuple[str, ...]:

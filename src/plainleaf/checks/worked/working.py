@@ -2,87 +2,27 @@
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from plainleaf.arrays import Ints
-from plainleaf.checks.worked.candidate_cuts import Cut, Scan, scan
-from plainleaf.checks.worked.exact_sums import (
-    Number,
-    allows_fractions,
-    as_written,
-    node_sums,
-    unit_deviance,
-)
+from plainleaf.checks.worked.exact_sums import Number, allows_fractions, as_written, node_sums
+from plainleaf.checks.worked.records import NodeWork, PruningStep, RowWork
 from plainleaf.data.dataset import Dataset
 from plainleaf.errors import PlainleafError
-from plainleaf.growing.fitting import fit_tree
 from plainleaf.growing.pruning import weakest_link_sequence
 from plainleaf.summary import measures
-from plainleaf.tree.losses import TIE_TOLERANCE
 from plainleaf.tree.options import Options
 from plainleaf.tree.routing import find_leaves
-from plainleaf.tree.splits import Split, Splits
 from plainleaf.tree.statistics import NodeStats, about_values
 from plainleaf.tree.tree import Tree
 
 ROWS_LISTED = 200  # in all; with more, the working starts from each leaf's sums
-_NODES_COMPARED = 30
-_VALUES_COMPARED = 5_000_000
 _PRUNING_STEPS = 25
 _COMPARED = ("weight", "mean", "deviance")
-
-
-@dataclass(frozen=True)
-class RowWork:
-    row: int  # in the data, from 1; of listed responses, the place in the leaf's list
-    y: Number  # with exposure, the row's own rate
-    weight: Number
-    deviation: Number  # from the leaf's mean
-    loss: Number  # the weighted squared deviation, or the row's deviance
-
-
-@dataclass(frozen=True)
-class NodeWork:
-    node: int  # as printed
-    n: float
-    weight: Number
-    total: Number
-    mean: Number
-    rss: Number  # about the mean; under the other losses, the deviance
-    gain: Number
-
-
-@dataclass(frozen=True)
-class TriedCut:
-    cut: Cut
-    left: NodeWork
-    right: NodeWork
-    gain: Number
-
-
-@dataclass(frozen=True)
-class Choice:
-    """A node at which the greedy search would part the rows in another way."""
-
-    node: int
-    own_rss: Number
-    greedy: Split
-    greedy_rss: Number
-    is_tie: bool
-
-
-@dataclass(frozen=True)
-class PruningStep:
-    nodes: tuple[int, ...]  # those that become leaves
-    leaves_before: int
-    leaves: int
-    rss_before: Number
-    rss: Number
-    alpha: Number
 
 
 class Working:
@@ -108,10 +48,7 @@ class Working:
                 " units."
             )
         self.options = tree.provenance.options or Options(
-            tree.loss.name,
-            tree.loss.stated_power,
-            min_leaf=1,
-            many_levels="exact",
+            tree.loss.name, tree.loss.stated_power, min_leaf=1, many_levels="exact"
         )
 
     def _sums(self) -> NodeStats:
@@ -146,24 +83,26 @@ class Working:
         )
 
     def node(self, node: int) -> NodeWork:
-        return _node_work(self.sums, node)
+        return NodeWork.of(self.sums, node)
 
     def value(self, node: int) -> Number:
         """What a leaf predicts: the mean itself, if its value is that but for rounding."""
         mean, value = self.node(node).mean, float(self.tree.value[node])
-        if (
-            math.isnan(value)
-            or self.tree.leaf_model.is_linear
-            or math.isclose(value, mean, rel_tol=1e-13)
-        ):
+        is_mean = math.isnan(value) or math.isclose(value, mean, rel_tol=1e-13)
+        if is_mean or self.tree.leaf_model.is_linear:
             return mean
         return as_written(value) if self.in_fractions else value
+
+    def _deviance(self, y: Number, predicted: Number) -> Number:
+        if self.tree.loss.is_squared:  # keeps fractions exact
+            return (y - predicted) * (y - predicted)
+        return float(self.tree.loss.deviances(np.array([y]), np.array([predicted]))[0])
 
     def rss_at(self, node: int, constant: Number) -> Number:
         own = self.node(node)
         if own.n == 0:
             return own.rss
-        return own.rss + own.weight * unit_deviance(self.tree.loss, own.mean, constant)
+        return own.rss + own.weight * self._deviance(own.mean, constant)
 
     @cached_property
     def leaf_fits(self) -> list[Number]:
@@ -186,65 +125,17 @@ class Working:
         if self.rows is None or len(self.rows) > ROWS_LISTED:
             return
         mean, weights = self.node(node).mean, self.rows.weight_or_ones
-        for place, row in enumerate(self._reaching(node).tolist(), start=1):
+        for place, row in enumerate(self.rows_at(node).tolist(), start=1):
             y: Number = float(self.rows.y[row])
             w: Number = float(weights[row])
             if self.in_fractions:
                 y, w = as_written(y), as_written(w)
             number = place if self.data is None else self.data.row_number(row)
-            yield RowWork(number, y, w, y - mean, w * unit_deviance(self.tree.loss, y, mean))
+            yield RowWork(number, y, w, y - mean, w * self._deviance(y, mean))
 
-    def _reaching(self, node: int) -> Ints:
+    def rows_at(self, node: int) -> Ints:
         leaves = self.leaf_of_row
         return np.flatnonzero((node <= leaves) & (leaves < self.tree.splits.end[node]))
-
-    def _scan(self, node: int) -> tuple[Dataset, Scan]:
-        if self.data is None:
-            raise PlainleafError("The candidate cuts need the training rows. Give the data.")
-        rows = self.data if node == 0 else self.data.take(self._reaching(node))
-        return rows, scan(rows, self.options, self.options.smallest_leaf(len(self.data)))
-
-    def _tried(self, rows: Dataset, cut: Cut) -> TriedCut:
-        stump = Splits.from_preorder([cut.split, None, None])
-        sums = node_sums(stump, self.tree.loss, rows, find_leaves(stump, rows.x), self.in_fractions)
-        return TriedCut(cut, _node_work(sums, 1), _node_work(sums, 2), _node_work(sums, 0).gain)
-
-    def candidates(self, node: int) -> tuple[Scan, list[TriedCut]]:
-        rows, found = self._scan(node)
-        return found, [self._tried(rows, cut) for cut in found.cuts]
-
-    def choices(self) -> tuple[int, list[Choice]]:
-        """How many splits, from the top, were set against the greedy one; those that differ."""
-        splits, differing = self.tree.splits, []
-        nodes = splits.branches[np.argsort(splits.depth[splits.branches], kind="stable")]
-        spent = np.cumsum(self.sums.n[nodes]) * len(self.tree.predictors)
-        nodes = nodes[: min(_NODES_COMPARED, 1 + np.count_nonzero(spent < _VALUES_COMPARED))]
-        for node in sorted(nodes.tolist()):
-            rows, found = self._scan(node)
-            if found.winner is None:
-                continue
-            greedy, own = self._tried(rows, found.winner), self.node(node)
-            stump = Splits.from_preorder([greedy.cut.split, None, None])
-            goes_left = self.leaf_of_row[self._reaching(node)] < splits.right[node]
-            agrees = (find_leaves(stump, rows.x) == 1) == goes_left
-            if agrees.any() != agrees.all():
-                is_tie = math.isclose(own.gain, greedy.gain, rel_tol=TIE_TOLERANCE)
-                after = (self.node(child).rss for child in (node + 1, splits.right[node]))
-                best = greedy.left.rss + greedy.right.rss
-                differing.append(Choice(node + 1, sum(after), greedy.cut.split, best, is_tie))
-        return len(nodes), differing
-
-    def greedy_tree(self) -> tuple[int, int, Number]:
-        """The depth, leaves and RSS about the means of greedy growth to this tree's depth."""
-        assert self.data is not None
-        depth = int(self.tree.splits.depth.max())
-        options = replace(
-            self.options, max_depth=depth, prune="none", search="greedy", time_limit=None
-        )
-        fitted = fit_tree(self.data, options)
-        splits = fitted.tree.splits
-        sums = node_sums(splits, self.tree.loss, self.data, fitted.leaf_of_row, self.in_fractions)
-        return depth, fitted.tree.n_leaves, sum(sums.deviance[splits.leaves].tolist())
 
     def pruning_steps(self) -> tuple[int, list[PruningStep]]:
         """How many steps lead from this tree to its root, and the last of them."""
@@ -252,9 +143,7 @@ class Working:
         if tree.leaf_model.is_linear or not math.isfinite(sums.deviance[0]):
             return 0, []
         floats = NodeStats(*(own.astype(float) for own in vars(sums).values()))
-        if (
-            tree.provenance.prior_weight or self.options.monotone
-        ):  # such a tree is pruned on its final values
+        if tree.provenance.prior_weight or self.options.monotone:  # pruned on its final values
             sums = floats = self._about_values(floats)
         sequence = weakest_link_sequence(splits, floats)
         steps, count = [], len(sequence.leaves) - 1
@@ -264,14 +153,6 @@ class Working:
             ends = splits.kept_by(splitting := sequence.splitting(position)) & ~splitting
             before, rise = sum(sums.deviance[ends].tolist()), sum(sums.gain[joining].tolist())
             fewer, more = sequence.leaves[position - 1 : position + 1].tolist()
-            alpha = rise / (more - fewer)
-            steps.append(
-                PruningStep(tuple(tops.tolist()), more, fewer, before, before + rise, alpha)
-            )
+            nodes, alpha = tuple(tops.tolist()), rise / (more - fewer)
+            steps.append(PruningStep(nodes, more, fewer, before, before + rise, alpha))
         return count, steps
-
-
-def _node_work(sums: NodeStats, node: int) -> NodeWork:
-    n, weight, mean, rss, gain = (own.item(node) for own in vars(sums).values())
-    total = weight * mean if n else weight
-    return NodeWork(int(node) + 1, n if math.isnan(n) else int(n), weight, total, mean, rss, gain)

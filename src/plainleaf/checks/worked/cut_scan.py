@@ -23,8 +23,7 @@ _BEST_LISTED = 10
 class Cut:
     split: Split
     is_handicapped: bool  # its factor has many levels, so its gain had to beat chance
-    is_allowed: bool  # by min_leaf, min_exposure and monotone
-    is_best: bool  # it wins, or ties with the winner
+    verdict: str  # "winner", "tie", "not allowed" or nothing
 
 
 @dataclass(frozen=True)
@@ -33,18 +32,13 @@ class Scan:
     count: int
     ties: int  # the cuts that are as good as the winner, not counting it
 
-    @property
-    def winner(self) -> Cut | None:
-        return next((cut for cut in self.cuts if cut.is_best), None)
-
 
 def scan(rows: Dataset, options: Options, min_leaf: int) -> Scan:
     """`rows` are those that reach the node."""
     if len(rows) < 2:
         return Scan((), 0, 0)
     node = _NodeScan(rows, options, min_leaf)
-    by_name = in_name_order(rows.predictors)
-    columns = [node.candidates(j) for j in by_name]
+    columns = [node.candidates(j) for j in in_name_order(rows.predictors)]
     scores = np.concatenate([np.zeros(0), *(column.score for column in columns)])
     best = scores.max(initial=0)
     is_best = (scores >= best * (1 - TIE_TOLERANCE)) & (best > _LEAST_GAIN * node.pearson)
@@ -61,7 +55,10 @@ def scan(rows: Dataset, options: Options, min_leaf: int) -> Scan:
         position = int(np.searchsorted(first, at, side="right")) - 1
         column = columns[position]
         split = column.split(rows, at - int(first[position]))
-        return Cut(split, column.is_handicapped, bool(scores[at] > -np.inf), bool(is_best[at]))
+        verdict = "" if scores[at] > -np.inf else "not allowed"
+        if is_best[at]:
+            verdict = "winner" if at == is_best.argmax() else "tie"
+        return Cut(split, column.is_handicapped, verdict)
 
     return Scan(tuple(map(cut, listed.tolist())), len(scores), max(int(is_best.sum()) - 1, 0))
 
