@@ -226,7 +226,7 @@ def test_large_fits_do_not_depend_on_threads_or_order():
     one, two = (plainleaf.fit(x, y, max_depth=1, threads=n).tree for n in (1, 2))
     assert model_json(one) == model_json(two)
     turned = plainleaf.fit(np.asfortranarray(x[::-1]), y[::-1], max_depth=1).tree
-    np.testing.assert_allclose(turned.line.effect, one.line.effect, atol=1e-11)
-    assert turned.joint.limit == pytest.approx(one.joint.limit, rel=1e-10)
+    np.testing.assert_allclose(turned.evidence.line.effect, one.evidence.line.effect, atol=1e-11)
+    assert turned.evidence.joint.limit == pytest.approx(one.evidence.joint.limit, rel=1e-10)
     expected = np.linalg.lstsq(sm.add_constant(x), y)[0]
-    np.testing.assert_allclose(one.line.coefficient, expected[1:], atol=1e-11)
+    np.testing.assert_allclose(one.evidence.line.coefficient, expected[1:], atol=1e-11)

@@ -2,7 +2,7 @@
 
 import click
 
-from plainleaf.checks.drift.drift_text import drift_printout
+from plainleaf.checks.drift.drift_text import drift_report
 from plainleaf.cli import common
 from plainleaf.cli.file_options import reading_options
 from plainleaf.prediction import labelled_rows
@@ -34,4 +34,4 @@ def drift(
     """
     training = read(rules_data) if rules_data else None
     tree = common.open_model(model_path, training, target if rules_data else None).tree
-    common.emit(drift_printout(tree, labelled_rows(tree, read(data), target)), as_json, markdown)
+    common.emit(drift_report(tree, labelled_rows(tree, read(data), target)), as_json, markdown)

@@ -5,46 +5,12 @@ from typing import Any
 import click
 from click.core import ParameterSource
 
-from plainleaf.checks.interactions.findings import find_pairs
-from plainleaf.checks.interactions.findings_text import finding_records, found_blocks, found_notices
-from plainleaf.checks.interactions.pairs_text import (
-    interaction_blocks,
-    pair_records,
-    reading_blocks,
-)
-from plainleaf.checks.interactions.tree_pairs import read_tree
+from plainleaf.checks.interactions.interaction_report import report_on_data, report_on_tree
 from plainleaf.cli import common
 from plainleaf.cli.file_options import reading_options
-from plainleaf.data.dataset import Dataset
-from plainleaf.data.tables import Table
 from plainleaf.data.training import training_set
 from plainleaf.errors import PlainleafError
-from plainleaf.prediction import labelled_rows
 from plainleaf.tree.options import Options
-from plainleaf.tree.tree import Tree
-from plainleaf.wording.document import Block, Heading, Paragraph, Printout
-
-Part = tuple[dict[str, Any], list[Block]]  # for programs, and for people
-
-
-def _tree_part(tree: Tree, table: Table | None, can_test: bool) -> Part:
-    heading = Heading("What the tree says")
-    if tree.leaf_model.is_linear and can_test:  # the test is still worth having
-        return {"tree": None}, [heading, *interaction_blocks(tree, table)]
-    reading = read_tree(tree, table)
-    return {"tree": pair_records(tree, reading)}, [heading, *reading_blocks(tree, reading)]
-
-
-def _data_part(rows: Dataset | None, options: Options, target: str) -> Part:
-    heading = Heading("What the data says")
-    if rows is None:
-        notice = f"Nothing was tested: that takes DATA with the target column {target!r}."
-        return {"data": None, "notices": [notice]}, [heading, Paragraph(notice)]
-    for notice in rows.notices:
-        click.echo(f"Note: {notice}", err=True)
-    answer = rows, options.fitted_loss, find_pairs(rows, options)
-    record = {"data": finding_records(*answer), "notices": [*rows.notices, *found_notices(*answer)]}
-    return record, [heading, *found_blocks(*answer)]
 
 
 def _refuse_with_model(names: list[str]) -> None:
@@ -96,27 +62,15 @@ def interactions(
             raise PlainleafError(f"--target needs data: plainleaf interactions {first} DATA.")
         source = read(first)
         rows = training_set(source, target, **common.column_arguments(source, given))
-        parts = [
-            ({"tree": None}, []),
-            _data_part(rows, Options(**given, seed=seed).checked(), target),
-        ]
+        report = report_on_data(rows, Options(**given, seed=seed).checked())
     elif not data and first.lower().endswith((".csv", ".tsv", ".xlsx", ".parquet", ".gz")):
         raise PlainleafError(f"To test {first} for interactions, give --target NAME.")
     else:
         _refuse_with_model(list(given))
-        parts = _model_parts(first, read(data) if data else None, target, seed)
-    record = {key: value for own, _ in parts for key, value in own.items()}
-    common.emit(Printout(record, [block for _, own in parts for block in own]), as_json, markdown)
-
-
-def _model_parts(path: str, table: Table | None, target: str | None, seed: int) -> list[Part]:
-    tree = common.open_model(path, table if target else None, target).tree
-    rows, name, loss = None, target or tree.roles.target, tree.loss
-    if table is not None and (target or table.find(name)):
-        if (
-            not target and tree.provenance.origin == "typed"
-        ):  # rules may leave their values to the data
-            tree = common.open_model(path, table, name).tree
-        rows = labelled_rows(tree, table, name)
-    options = Options(loss.name, loss.stated_power, seed=seed).checked()
-    return [_tree_part(tree, table, rows is not None), _data_part(rows, options, name)]
+        table = read(data) if data else None
+        tree = common.open_model(first, table if target else None, target).tree
+        has_own_target = table is not None and not target and table.find(tree.roles.target)
+        if has_own_target and tree.provenance.origin == "typed":  # rules may lack their values
+            tree = common.open_model(first, table, tree.roles.target).tree
+        report = report_on_tree(tree, table, target, seed)
+    common.emit(report, as_json, markdown)

@@ -47,7 +47,7 @@ def measure_intervals(
     for band in range(len(edges) + 1):
         inside = band_of_row == band
         low, high = np.quantile(scores[inside], [_TAIL, 1 - _TAIL], method="weibull")
-        often_zero = not tree.loss.is_squared and np.mean(data.y[inside] == 0) > _TAIL
+        often_zero = tree.loss.link.is_log and np.mean(data.y[inside] == 0) > _TAIL
         bounds.append((math.inf if often_zero else max(-low, 0), max(high, 0)))
     below, above = np.array(bounds, float).T
     least, most = exposure.min() / _EXPOSURE_REACH, exposure.max() * _EXPOSURE_REACH
@@ -75,9 +75,9 @@ def interval_bounds(
     units = np.ones(len(prediction)) if exposure is None else exposure
     with np.errstate(all="ignore"):
         band = np.searchsorted(kept.band_edges, _band_keys(tree, kept.noise, leaf_of_row, units))
-        spread = noise * np.sqrt(units)
-        lower = prediction - np.where(spread > 0, kept.below[band] * spread, 0)
-        upper = prediction + kept.above[band] * spread
+        error_size = noise * np.sqrt(units)
+        lower = prediction - np.where(error_size > 0, kept.below[band] * error_size, 0)
+        upper = prediction + kept.above[band] * error_size
     if kept.never_negative:
         lower = np.maximum(lower, np.minimum(prediction, 0))
     unbacked = (units > kept.most_exposure) | ((units > 0) & (units < kept.least_exposure))
@@ -92,7 +92,7 @@ def are_whole(totals: Floats) -> bool:
 
 def _are_counts(tree: Tree, data: Dataset, totals: Floats, expected: Floats) -> bool:
     """Whole numbers that scatter at least about as much as Poisson counts do."""
-    if tree.loss.power != 1 or not are_whole(totals):
+    if not tree.loss.counts_events or not are_whole(totals):
         return False
     is_coarse = data.exposure is not None or totals.mean() < _SMALL_COUNT
     return bool(is_coarse and 2 * np.square(totals - expected).sum() > expected.sum())
@@ -119,8 +119,7 @@ def _overdispersion(nodes: int, leaf_of_row: Indices, totals: Floats, expected: 
 def _noise(tree: Tree, leaf_of_row: Indices, sizes: Floats) -> tuple[Floats, Floats]:
     """The mean size of the errors by node; and by row, as it would be without that row."""
     nodes, value = len(tree.splits), tree.value
-    # Under the other losses, noise is expected to grow with the mean.
-    typical = np.ones(nodes) if tree.loss.is_squared else value ** (tree.loss.power / 2)
+    typical = value ** (tree.loss.power / 2)  # how the loss expects noise to grow with the mean
     rows = np.bincount(leaf_of_row, minlength=nodes)
     pooled = typical * (sizes.sum() / (rows @ typical or 1))
     sums = np.bincount(leaf_of_row, sizes, nodes) + _POOLED_ROWS * pooled
@@ -130,7 +129,7 @@ def _noise(tree: Tree, leaf_of_row: Indices, sizes: Floats) -> tuple[Floats, Flo
 
 def _band_keys(tree: Tree, noise: Floats, leaf_of_row: Indices, exposure: Floats) -> Floats:
     """Rows that are alike in this have errors of a like shape: skewed, say, or mostly zero."""
-    if not tree.loss.is_squared:
+    if tree.loss.link.is_log:
         noise = np.divide(noise, tree.value, out=np.zeros(len(noise)), where=tree.value > 0)
     keys: Floats = noise.take(leaf_of_row) / np.sqrt(exposure)
     return keys

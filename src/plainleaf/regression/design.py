@@ -189,7 +189,7 @@ def _design(data: Dataset, ranges: Ranges, columns: Sequence[int], threads: int 
         seen = [code for code in range(len(predictor.levels)) if code not in unseen]
         references += [(j, code) for code in seen[:1]]
         own = [-1] * (1 + len(predictor.levels))
-        for level in [*seen[1:], *[MISSING] * (0 < missing[j] < len(data))]:
+        for level in [*seen[1:], MISSING] if 0 < missing[j] < len(data) else seen[1:]:
             own[level + 1] = len(indicators)
             indicators.append((j, level))
         coded.append((j, len(slots), len(predictor.levels)))

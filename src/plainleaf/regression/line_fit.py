@@ -62,7 +62,7 @@ def line_columns(data: Dataset, ranges: Ranges) -> list[int] | None:
 
 def line_from(moments: Moments, loss: Loss) -> Line | NoLine:
     rows, terms = len(moments.design.data), len(moments.gram) - 1
-    if not loss.is_squared and not mean_response(moments) > 0:
+    if loss.link.is_log and not mean_response(moments) > 0:
         return NoLine.ALL_ZERO
     solution = solve(moments, loss)
     if solution is None:
@@ -83,7 +83,7 @@ def _in_own_units(moments: Moments, solution: Solution, loss: Loss) -> Line:
     terms = np.concatenate([design.terms, design.references])
     fitted = len(solution.kept)  # the references come after these
     noise = solution.unexplained / (rows - solution.rank) if rows > solution.rank else math.nan
-    if loss.is_squared:
+    if not loss.link.is_log:
         unit, origin = 1 / design.y_scale, design.y_centre
         dispersion, deviation = noise * unit / design.weight_scale * unit, math.sqrt(noise)
     else:
@@ -91,7 +91,7 @@ def _in_own_units(moments: Moments, solution: Solution, loss: Loss) -> Line:
         unit, origin = 1.0, math.log(mean)
         dispersion = noise * mean ** (2 - loss.power) / design.weight_scale
         # As is usual, Poisson's errors take the dispersion to be 1.
-        deviation = math.sqrt(design.weight_scale / mean if loss.power == 1 else noise)
+        deviation = math.sqrt(design.weight_scale / mean if loss.counts_events else noise)
 
     centre, slope, error, squares, mean_term = np.zeros((5, len(terms)))
     scale = np.ones(len(terms))
@@ -103,7 +103,7 @@ def _in_own_units(moments: Moments, solution: Solution, loss: Loss) -> Line:
     mean_term[:count] = numbers.fill
     at_zero = np.zeros(fitted)
     at_zero[:count] = -numbers.centre * numbers.scale
-    reach = solution.root @ (at_zero - solution.means)
+    intercept_part = solution.root @ (at_zero - solution.means)
 
     coefficient = slope * scale * unit
     effect, base = coefficient.copy(), solution.coefficients[0] + slope[:count] @ numbers.fill
@@ -115,14 +115,16 @@ def _in_own_units(moments: Moments, solution: Solution, loss: Loss) -> Line:
     error *= scale * unit
     coefficient[:fitted][~solution.kept] = error[:fitted][~solution.kept] = np.nan
     return Line(
-        log_link=not loss.is_squared,
+        log_link=loss.link.is_log,
         base=float(origin + base * unit),
         predictor=terms[:, 0].copy(),
         level=terms[:, 1].copy(),
         centre=centre,
         effect=effect,
         intercept=float(origin + (solution.coefficients[0] + slope[:fitted] @ at_zero) * unit),
-        intercept_error=float(deviation * np.sqrt(1 / solution.weight + reach @ reach) * unit),
+        intercept_error=float(
+            deviation * np.sqrt(1 / solution.weight + intercept_part @ intercept_part) * unit
+        ),
         coefficient=coefficient,
         standard_error=error,
         rows=rows,

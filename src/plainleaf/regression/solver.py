@@ -70,7 +70,7 @@ def correlations_of(gram: Floats) -> tuple[Floats, Floats]:
 def solve(moments: Moments, loss: Loss) -> Solution | None:
     """Under a log link the response is scaled to a mean of 1. None if the fit does not settle."""
     design, first = moments.design, _step(moments.gram, 0.0)
-    if not loss.is_squared:
+    if loss.link.is_log:
         return _newton(moments, first, loss.power)
     inflation = np.square(first.root.diagonal()) * moments.gram.diagonal()[1:-1]
     is_close_fit = first.unexplained < _WORTH_REFINING * first.explained

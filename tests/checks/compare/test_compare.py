@@ -89,8 +89,7 @@ def test_claims_that_all_lie_in_the_edge_leave_nothing_to_fit():
 
 
 def test_it_reads_like_a_table(straight):
-    assert len(straight) == len(straight["error"]) == straight.shape[0] == 9
-    assert straight.columns == straight.table.columns
+    assert len(straight) == len(straight["error"]) == straight.table.height == 9
     assert (straight.metric, straight["folds"]) == ("RMSE", 10)
     assert "<table>" in straight._repr_html_()
     assert str(pickle.loads(pickle.dumps(straight))) == str(straight)

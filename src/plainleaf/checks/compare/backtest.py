@@ -3,11 +3,14 @@
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
+import polars as pl
 
 from plainleaf.arrays import Bools, Floats, Ints
 from plainleaf.data.dataset import Dataset
+from plainleaf.data.predictors import in_name_order
 from plainleaf.errors import PlainleafError
 from plainleaf.growing.fitting import fit_tree
 from plainleaf.growing.folds import shuffled_ranks
@@ -19,6 +22,8 @@ from plainleaf.tree.losses import Loss
 from plainleaf.tree.options import Options
 from plainleaf.tree.routing import find_leaves
 from plainleaf.tree.tree import Tree
+from plainleaf.wording.result_tables import Frame
+from plainleaf.wording.results import Result
 
 TREE, LINE, LINEAR_LEAVES = "tree", "line", "linear leaves"
 INSIDE = "cross-validation"
@@ -54,7 +59,9 @@ class Score:
 
 
 @dataclass(frozen=True)
-class Comparison:
+class Comparison(Result):
+    """Prints as a report, and reads like its table of scores: `result["error"]`."""
+
     target: str
     loss: Loss
     metric: str
@@ -64,6 +71,19 @@ class Comparison:
     scores: tuple[Score, ...]
     not_fitted: dict[str, str]  # why, by model
     not_tested: tuple[str, ...]  # important predictors past MOST_PREDICTORS
+
+    @property
+    def table(self) -> Frame:
+        """One row for each model on each test."""
+        text = dict.fromkeys(["predictor", "held_out"], pl.String)
+        scores = pl.DataFrame([vars(score) for score in self.scores], schema_overrides=text)
+        return Frame(scores.fill_nan(None))
+
+    def __getitem__(self, name: str) -> Any:
+        return self.table[name] if name in vars(self.scores[0]) else super().__getitem__(name)
+
+    def __len__(self) -> int:
+        return len(self.scores)
 
 
 @dataclass(frozen=True)
@@ -158,12 +178,11 @@ def _edge_tests(data: Dataset, tree: Tree, line: Line | None) -> tuple[list[_Tes
             effects = np.square(line.effect * np.sqrt(line.sum_of_squares))
         shares = _shares(np.nan_to_num(effects, posinf=0))
         np.maximum.at(importance, line.predictor[slopes], shares[slopes])
-    names = [predictor.name for predictor in data.predictors]
-    ranked = sorted(range(len(names)), key=lambda j: (-round(float(importance[j]), 9), names[j]))
+    ranked = sorted(in_name_order(data.predictors), key=lambda j: -round(float(importance[j]), 9))
     edges = [(j, tests) for j in ranked if (tests := list(_edges(data, j)))]
     important = [(j, tests) for j, tests in edges if importance[j] >= IMPORTANT_SHARE] or edges[:1]
     tested = [test for _, tests in important[:MOST_PREDICTORS] for test in tests]
-    return tested, [names[j] for j, _ in important[MOST_PREDICTORS:]]
+    return tested, [data.predictors[j].name for j, _ in important[MOST_PREDICTORS:]]
 
 
 def _shares(amounts: Floats) -> Floats:

@@ -1,12 +1,9 @@
 """The back-test in words: which form held up, inside the data and at which edge."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterator, Sequence
-from functools import cached_property
+from dataclasses import replace
 from itertools import groupby
-from typing import TYPE_CHECKING, Any
 
 from plainleaf.checks.compare import backtest as back_test
 from plainleaf.checks.compare.backtest import INSIDE, LINE, LINEAR_LEAVES, TREE, Comparison, Score
@@ -15,11 +12,8 @@ from plainleaf.numbers import rounded
 from plainleaf.phrases import counted, in_words
 from plainleaf.tree.losses import Loss
 from plainleaf.tree.options import Options
-from plainleaf.wording.document import Block, Grid, Heading, Paragraph, Printout
+from plainleaf.wording.document import Block, Grid, Heading, Paragraph
 from plainleaf.wording.notation import written_name
-
-if TYPE_CHECKING:
-    import polars as pl
 
 _NAMES = {TREE: "the tree", LINE: "the line", LINEAR_LEAVES: "linear leaves"}
 _CAUTION = (
@@ -28,42 +22,9 @@ _CAUTION = (
 )
 
 
-class ComparisonPrintout(Printout[Comparison]):
-    """Prints as a report, and reads like its table of scores: `result["error"]`."""
-
-    @cached_property
-    def table(self) -> pl.DataFrame:
-        """One row for each model on each test."""
-        import polars as pl
-
-        from plainleaf.wording.result_tables import Frame
-
-        rows = [vars(score) for score in self.record.scores]
-        text = dict.fromkeys(["predictor", "held_out"], pl.String)
-        return Frame(pl.DataFrame(rows, schema_overrides=text).fill_nan(None))
-
-    def __getattr__(self, name: str) -> Any:
-        try:
-            return super().__getattr__(name)
-        except AttributeError:
-            if name.startswith("_") or name in ("record", "table"):
-                raise
-            return getattr(self.table, name)
-
-    def __getitem__(self, key: Any) -> Any:
-        is_field = isinstance(key, str) and key not in self.table and key in vars(self.record)
-        return super().__getitem__(key) if is_field else self.table[key]
-
-    def __len__(self) -> int:
-        return len(self.record.scores)
-
-    def __iter__(self) -> Iterator[pl.Series]:
-        return iter(self.table)
-
-
-def comparison(data: Dataset, options: Options) -> ComparisonPrintout:
+def comparison(data: Dataset, options: Options) -> Comparison:
     result = back_test.compare(data, options)
-    return ComparisonPrintout(result, comparison_blocks(result))
+    return replace(result, blocks=comparison_blocks(result))
 
 
 def comparison_blocks(result: Comparison) -> list[Block]:
@@ -99,7 +60,7 @@ def _opening(result: Comparison) -> Iterator[str]:
     if result.loss.is_squared:
         yield f"{words} Errors are RMSE; lower is better."
     else:
-        name = "gamma" if result.loss.name == "gamma" else result.loss.name.capitalize()
+        name = result.loss.family.word
         yield (
             f"{words} Errors are the mean {name} deviance; lower is better. The line is"
             " a GLM with a log link. Linear leaves do not apply: they need squared error."
@@ -138,12 +99,11 @@ def _grid(result: Comparison, tests: Sequence[Sequence[Score]]) -> Grid:
     rows = []
     for scores in tests:
         for score in scores:
-            is_best, is_first = score.verdict == "best", score is scores[0]
-            gap = "" if is_best else _give_or_take(score.gap, score.gap_se)
+            gap = "" if score.verdict == "best" else _give_or_take(score.gap, score.gap_se)
             row = [score.model, _give_or_take(score.error, score.se), gap]
             if at_edges:
                 which = f"{written_name(str(score.predictor))} {score.held_out}"
-                edge = [which * is_first, f"{score.rows:,}" * is_first]
+                edge = [which, f"{score.rows:,}"] if score is scores[0] else ["", ""]
                 row = [*edge, *row, rounded(score.bias, 3), rounded(score.inside)]
             rows.append([*row, score.verdict])
     header = ["model", result.metric, "above the best"]
@@ -164,7 +124,7 @@ def _legend(loss: Loss, at_edges: bool) -> str:
         " same rows, when their edge was not held out. A model held up if it was not clearly worse,"
         f" and had at most {far:g} times the lowest error inside."
     )
-    return words + columns * at_edges
+    return words + columns if at_edges else words
 
 
 def _give_or_take(number: float, standard_error: float) -> str:

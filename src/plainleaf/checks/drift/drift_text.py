@@ -17,13 +17,16 @@ from plainleaf.phrases import counted, in_words
 from plainleaf.tree.regions import leaf_regions
 from plainleaf.tree.tree import Tree
 from plainleaf.wording.conditions import rule_text
-from plainleaf.wording.document import Block, Grid, Paragraph, Printout
+from plainleaf.wording.document import Block, Grid, Paragraph
 from plainleaf.wording.notation import written_name
 from plainleaf.wording.result_tables import Frame
+from plainleaf.wording.results import Result
 
 
 @dataclass(frozen=True)
-class DriftReport:
+class DriftReport(Result):
+    """Actual against expected: a record for each leaf, and one for all rows."""
+
     leaves: list[dict[str, Any]]
     total: dict[str, Any]
     notices: tuple[str, ...]
@@ -36,7 +39,7 @@ def drift_table(tree: Tree, rows: Dataset) -> Frame:
     return Frame(_table(tree, measure_drift(tree, rows))[:-1])
 
 
-def drift_printout(tree: Tree, rows: Dataset) -> Printout[DriftReport]:
+def drift_report(tree: Tree, rows: Dataset) -> DriftReport:
     drift = measure_drift(tree, rows)
     *leaves, total = _table(tree, drift).to_dicts()
     del total["leaf"], total["rule"]
@@ -51,13 +54,16 @@ def drift_printout(tree: Tree, rows: Dataset) -> Printout[DriftReport]:
         Paragraph(_outside(tree, drift)),
         Paragraph(_method(tree, drift)),
     ]
-    return Printout(DriftReport(leaves, total, rows.notices), blocks)
+    return DriftReport(leaves, total, rows.notices, blocks=blocks)
 
 
-def _names(tree: Tree) -> tuple[str, str]:
-    """What the weight and the gap are called."""
-    weight = "exposure" if tree.roles.exposure else "weight"
-    return weight, tree.loss.link.gap_name
+drift_printout = drift_report
+
+
+def _weight_name(tree: Tree) -> str | None:
+    if tree.roles.exposure:
+        return "exposure"
+    return "weight" if tree.roles.weights else None
 
 
 def _rules(tree: Tree, brief: bool) -> list[str]:
@@ -66,15 +72,14 @@ def _rules(tree: Tree, brief: bool) -> list[str]:
 
 
 def _table(tree: Tree, drift: Drift) -> pl.DataFrame:
-    weight, gap = _names(tree)
     columns = {
         "leaf": np.arange(1, tree.n_leaves + 2),
         "rule": [*_rules(tree, brief=False), "all"],
         "n": drift.n,
-        weight: drift.weight,
+        _weight_name(tree) or "weight": drift.weight,
         "actual": drift.actual,
         "expected": drift.expected,
-        gap: drift.gap,
+        tree.loss.link.gap_name: drift.gap,
         "lower": drift.lower,
         "upper": drift.upper,
         "p_value": drift.p_value,
@@ -88,18 +93,17 @@ def _grid(tree: Tree, drift: Drift) -> Grid:
     def column(numbers: np.ndarray, digits: int = 4) -> list[str]:
         return ["" if math.isnan(n) else rounded(n, digits) for n in numbers.tolist()]
 
-    weight, gap = _names(tree)
     columns = {"leaf": [*map(str, range(1, tree.n_leaves + 1)), "all"], "n": column(drift.n)}
-    if tree.roles.exposure or tree.roles.weights:
+    if weight := _weight_name(tree):
         columns[weight] = column(drift.weight)
     ends = zip(column(drift.lower, 3), column(drift.upper, 3), strict=True)
     columns |= {
         "actual": column(drift.actual),
         "expected": column(drift.expected),
-        gap: column(drift.gap, 3),
+        tree.loss.link.gap_name: column(drift.gap, 3),
         f"{percent(CONFIDENCE)} interval": [low and f"{low} to {high}" for low, high in ends],
         "outside": ["" if math.isnan(share) else percent(share) for share in drift.outside],
-        "": ["drifted" * marked for marked in drift.drifted.tolist()],
+        "": ["drifted" if marked else "" for marked in drift.drifted.tolist()],
         "rule": [*_rules(tree, brief=True), ""],
     }
     rows = list(zip(*columns.values(), strict=True))
@@ -123,28 +127,22 @@ def _verdict(tree: Tree, drift: Drift) -> str:
 def _outside(tree: Tree, drift: Drift) -> str:
     if math.isnan(drift.outside[-1]):
         return "The model carries no training ranges, so the share outside them is unknown."
-    what = _names(tree)[0] if tree.roles.exposure or tree.roles.weights else "rows"
-    share = percent(drift.outside[-1])
+    share, what = percent(drift.outside[-1]), _weight_name(tree) or "rows"
     words = f"Outside the training data (any support alarm): {share} of the new {what}."
     chance = chance_of_alarm(tree)
-    return (
-        words
-        if chance is None
-        else f"{words} By chance alone, expect up to about {percent(chance)}."
-    )
+    if chance is None:
+        return words
+    return f"{words} By chance alone, expect up to about {percent(chance)}."
 
 
 def _method(tree: Tree, drift: Drift) -> str:
-    per = f"unit of {_names(tree)[0]}" if tree.roles.exposure or tree.roles.weights else "row"
-    gap = (
-        f"The difference is actual less expected, per {per}."
-        if tree.loss.is_squared
-        else "The ratio is actual over expected."
-    )
-    noise = (
-        "the new rows and the training rows" if drift.counts_training_error else "the new rows only"
-    )
+    per = f"unit of {_weight_name(tree)}" if _weight_name(tree) else "row"
+    gap = f"The difference is actual less expected, per {per}."
+    if tree.loss.link.is_log:
+        gap = "The ratio is actual over expected."
+    noise = "and the training rows" if drift.counts_training_error else "only"
     return (
-        f"Actual and expected are totals. {gap} Its interval allows for noise in {noise}."
-        " A leaf is marked only if it stands out after allowing for how many leaves were looked at."
+        f"Actual and expected are totals. {gap} Its interval allows for noise in the new rows"
+        f" {noise}. A leaf is marked only if it stands out after allowing for how many leaves were"
+        " looked at."
     )

@@ -58,13 +58,13 @@ def measure_drift(tree: Tree, data: Dataset) -> Drift:
     with np.errstate(all="ignore"):  # a leaf without rows is NaN throughout
         actual, due = totals(weight * data.y), totals(weight * expected)
         # In units of the typical error, so that no square overflows or vanishes.
-        size = (np.abs(data.y - expected).max() or 1.0) if tree.loss.is_squared else 1.0
+        size = 1.0 if tree.loss.link.is_log else (np.abs(data.y - expected).max() or 1.0)
         excess = totals(weight * (data.y - expected)) / total_weight
         scatter = (data.y - expected - excess[group]) / size
         noise, freedom = _dispersion(tree, data, group, scatter, (actual / total_weight)[:-1])
         share = total_weight / _training_weight(tree, data)
         test: _Difference | _Ratio
-        if tree.loss.is_squared:
+        if not tree.loss.link.is_log:
             test = _Difference(excess, size * np.sqrt(noise * (1 + share) / total_weight))
         else:
             information = total_weight * (due / total_weight) ** (2 - tree.loss.power) / noise
@@ -109,7 +109,7 @@ def _dispersion(
     noise = np.append(noise, variance / overall**power)
     freedom = np.append(np.minimum(freedom + borrowed, freedom.sum()), freedom.sum())
     totals = data.y * (1 if data.exposure is None else data.exposure)
-    if power == 1 and not tree.roles.weights and are_whole(totals):
+    if tree.loss.counts_events and not tree.roles.weights and are_whole(totals):
         # Counts vary at least as much as Poisson's do, and that much is known without an estimate.
         return np.fmax(noise, 1), np.where(noise > 1, freedom, np.inf)
     return noise, freedom
@@ -160,10 +160,10 @@ class _Ratio:
 def _judged(test: _Difference | _Ratio, freedom: Floats) -> tuple[Floats, Floats, Floats, Floats]:
     from scipy import special
 
-    reach = special.stdtrit(freedom, (1 + CONFIDENCE) / 2)
+    critical = special.stdtrit(freedom, (1 + CONFIDENCE) / 2)
     p_value = 2 * special.stdtr(freedom, -test.score())
     p_value[np.isposinf(test.gap)] = 0  # claims, where the model allows none
-    return test.gap, test.bound(reach, -1), test.bound(reach, 1), p_value
+    return test.gap, test.bound(critical, -1), test.bound(critical, 1), p_value
 
 
 def _holm(p_values: Floats) -> Bools:

@@ -114,7 +114,7 @@ class Additive:
 
 
 def _working(terms: Floats, y: Floats, weight: Floats, loss: Loss) -> tuple[Floats, Floats]:
-    if loss.is_squared:
+    if not loss.link.is_log:
         return y, weight
     line = regress(terms.T, y, weight, loss)
     if line is None:

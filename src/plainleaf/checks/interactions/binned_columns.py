@@ -79,7 +79,7 @@ class BinnedColumn:
             return np.eye(count + 1, dtype=bool)
         above = np.arange(count + 1) > np.arange(max(count, 1))[:, np.newaxis]
         present_above = above[:-1] & (np.arange(count + 1) < count)
-        return np.concatenate([present_above, above[: count * self.has_missing]])
+        return np.concatenate([present_above, above[:count]]) if self.has_missing else present_above
 
     @property
     def log_choices(self) -> float:

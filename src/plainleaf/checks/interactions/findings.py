@@ -11,6 +11,7 @@ from plainleaf.checks.interactions.binned_columns import BinnedColumn
 from plainleaf.checks.interactions.pair_search import PairCandidate, find_candidates
 from plainleaf.checks.interactions.plan import Plan
 from plainleaf.data.dataset import Dataset
+from plainleaf.data.predictors import in_name_order
 from plainleaf.errors import PlainleafError
 from plainleaf.growing.folds import shuffled_ranks
 from plainleaf.growing.greedy.grower import Grower
@@ -61,12 +62,12 @@ def find_pairs(data: Dataset, options: Options) -> Findings:
             f" has {len(data.predictors):,}. Name the ones to use with predictors=."
         )
     loss = options.fitted_loss
-    informative = len(data) if loss.is_squared else int(np.count_nonzero(data.y))
+    informative = int(np.count_nonzero(data.y)) if loss.link.is_log else len(data)
     if informative < LEAST_ROWS:
         return Findings()
     order = np.argsort(shuffled_ranks(data, options.seed))
     y, weight = data.y[order], data.weight_or_ones[order]
-    y = y - np.median(y) * loss.is_squared
+    y = y if loss.link.is_log else y - np.median(y)
     unit = float(np.abs(y).max()) or 1.0
     budget = min(informative // 8, _MOST_TERMS)  # a term for every four rows of a half
     columns, left_out = _columns(data, order, budget)
@@ -84,7 +85,7 @@ def find_pairs(data: Dataset, options: Options) -> Findings:
         if not candidates or wider.size <= 2 * budget:
             plan, candidates = wider, [*candidates, candidate]
     test = plan.affordable(search.stop, len(data))
-    pairs = _test(plan, candidates, test, unit if loss.is_squared else 1.0) if candidates else []
+    pairs = _test(plan, candidates, test, 1.0 if loss.link.is_log else unit) if candidates else []
     unadjusted = tuple(column.position for column in columns if column not in plan.jumps)
     leaks = tuple(leak_notices(Grower(data, replace(options, max_depth=1))))
     return Findings(tuple(pairs), search.stop, test.stop - test.start, left_out, unadjusted, leaks)
@@ -92,8 +93,8 @@ def find_pairs(data: Dataset, options: Options) -> Findings:
 
 def _columns(data: Dataset, order: Ints, budget: int) -> tuple[list[BinnedColumn], tuple[int, ...]]:
     """The predictors that vary, by name; and apart, those with too many levels."""
-    by_name = sorted(enumerate(data.predictors), key=lambda pair: pair[1].name)
-    columns = [BinnedColumn(j, predictor, data.x[order, j]) for j, predictor in by_name]
+    by_name = in_name_order(data.predictors)
+    columns = [BinnedColumn(j, data.predictors[j], data.x[order, j]) for j in by_name]
     large = [c for c in columns if c.predictor.has_levels and len(c.distinct) > max(budget // 2, 6)]
     kept = [c for c in columns if c not in large and len(c.distinct) + c.has_missing > 1]
     return kept, tuple(column.position for column in large)

@@ -1,15 +1,13 @@
 """What the data says about interactions: sentences, tables, and terms for a GLM formula."""
 
-import keyword
 import math
 
 from plainleaf.checks.interactions.findings import LEAST_ROWS, LEVEL, Finding, Findings
+from plainleaf.checks.interactions.glm_terms import glm_term
 from plainleaf.data.dataset import Dataset
-from plainleaf.data.predictors import Kind, Predictor
-from plainleaf.numbers import exact, rounded
+from plainleaf.numbers import rounded
 from plainleaf.phrases import counted, listed
 from plainleaf.tree.losses import Loss
-from plainleaf.tree.regions import Constraint
 from plainleaf.wording.conditions import rule_text
 from plainleaf.wording.document import Block, Grid, Paragraph
 from plainleaf.wording.notation import written_name
@@ -58,7 +56,7 @@ def found_blocks(data: Dataset, loss: Loss, found: Findings) -> list[Block]:
         ]
         for pair in found.pairs[: len(confirmed) + _UNCONFIRMED_SHOWN]
     ]
-    effect = "effect" if loss.is_squared else "factor"
+    effect = "factor" if loss.link.is_log else "effect"
     header = ["a", "b", "p-value", "confirmed", effect, "95% interval"]
     blocks += [Paragraph(f"{verdict} {method}"), Grid(header, rows, "llrlrr")]
     for pair in confirmed:
@@ -84,7 +82,7 @@ def found_notices(data: Dataset, loss: Loss, found: Findings) -> list[str]:
             f" {len(found.unadjusted):,}, which were still searched: {names(found.unadjusted)}."
         )
     if not found.search_rows:
-        rows = "rows" if loss.is_squared else "rows with a target above 0"
+        rows = "rows with a target above 0" if loss.link.is_log else "rows"
         notices.append(
             f"Nothing was tested: that takes two predictors that vary, and {LEAST_ROWS} {rows}."
         )
@@ -101,8 +99,8 @@ def _p_text(p_value: float) -> str:
 
 
 def _figure(effect: float, loss: Loss) -> str:
-    if loss.is_squared:
-        return "+" * (effect > 0) + rounded(effect, 3)
+    if not loss.link.is_log:
+        return f"+{rounded(effect, 3)}" if effect > 0 else rounded(effect, 3)
     return rounded(math.exp(effect) if effect < 700 else math.inf, 3)
 
 
@@ -111,46 +109,7 @@ def _description(data: Dataset, loss: Loss, pair: Finding) -> str:
     target = written_name(data.roles.target)
     target = f"the rate of {target}" if data.roles.exposure else target
     amount = f"{_figure(pair.effect, loss)} times what"
-    if loss.is_squared:
+    if not loss.link.is_log:
         amount = f"{rounded(abs(pair.effect), 3)} {'higher' if pair.effect > 0 else 'lower'} than"
     opening = "Where" if pair.confirmed else "Not confirmed: where"
     return f"{opening} {where}, {target} is {amount} the two separate effects give"
-
-
-def glm_term(data: Dataset, pair: Finding) -> str:
-    """For a statsmodels formula on a pandas frame. The last term carries the effect.
-
-    A cut's own step comes with it: beside a straight line alone, the product would absorb that.
-    """
-    tests = [_test(data.predictors[j], condition) for j, condition in pair.region.items()]
-    steps = [test for test, needed in zip(tests, pair.needs_step, strict=True) if needed]
-    wrap = "abs" if any(p.name == "I" for p in data.predictors) else "I"  # a column would hide I()
-    return " + ".join(f"{wrap}(1 * {test})" for test in [*steps, " * ".join(tests)])
-
-
-def _test(predictor: Predictor, condition: Constraint) -> str:
-    name = predictor.name
-    if not (name.isascii() and name.isidentifier()) or keyword.iskeyword(name):
-        name = f"Q({name!r})"
-    if condition.only_missing:
-        return f"{name}.isna()"
-    if condition.levels:
-        levels = [predictor.levels[code] for code in sorted(condition.levels)]
-        test = f"{name}.astype('str').isin({levels!r})"
-        if all(map(_is_number, predictor.levels)):  # the frame may hold 1, 1.0 or "1"
-            test = f"{name}.astype('float').isin([{', '.join(levels)}])"
-    elif predictor.kind is Kind.BOOLEAN:
-        test = f"({name} == 1)"
-    elif predictor.kind is Kind.NUMERIC:
-        test = f"({name} > {exact(condition.low)})"
-    else:
-        dates = f"{name}.astype('datetime64[us]')" if predictor.kind is Kind.DATE else name
-        test = f"({dates} > {predictor.text(condition.low)!r})"
-    return f"({test} | {name}.isna())" if condition.missing else test
-
-
-def _is_number(level: str) -> bool:
-    try:
-        return math.isfinite(float(level)) and exact(float(level)) == level
-    except ValueError:
-        return False

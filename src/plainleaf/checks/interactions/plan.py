@@ -23,9 +23,7 @@ class Plan:
     y: Floats
     weight: Floats
     loss: Loss
-    jumps: dict[BinnedColumn, list[float]] = field(
-        default_factory=dict
-    )  # every predictor in the model
+    jumps: dict[BinnedColumn, list[float]] = field(default_factory=dict)  # by each predictor in it
     pieces: int = 1  # of a number's broken line
 
     def _terms(self, rows: slice) -> Iterator[Floats]:
@@ -70,5 +68,6 @@ class Plan:
         """With the effects of a pair to be tested, free to jump at its cuts."""
         jumps = dict(self.jumps)
         for column, condition in conditions.items():
-            jumps[column] = jumps.get(column, []) + [condition.low] * math.isfinite(condition.low)
+            cuts = [condition.low] if math.isfinite(condition.low) else []
+            jumps[column] = jumps.get(column, []) + cuts
         return replace(self, jumps=jumps)

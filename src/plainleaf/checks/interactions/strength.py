@@ -78,7 +78,7 @@ def pair_strengths(
             total += share
         return np.where(leaves, value * total[splits.leaves], 0.0)
 
-    def spread(effect: Floats) -> float:
+    def deviation(effect: Floats) -> float:
         return float(np.sqrt((weight * np.square(effect - (weight * effect).sum())).sum()))
 
     def strength(pair: Pair) -> Strength:
@@ -94,7 +94,10 @@ def pair_strengths(
             a.rows_by_bin, a.bin_of_row, b.bin_of_row, np.zeros(b.bins + 2), joint,
         )  # fmt: skip
         extra = joint - sum(axes[j].total(alone[j] * both) for j in pair)
-        size, whole = spread(extra), spread(extra + sum(axes[j].total(alone[j]) for j in pair))
+        size, whole = (
+            deviation(extra),
+            deviation(extra + sum(axes[j].total(alone[j]) for j in pair)),
+        )
         h2 = (size / whole) ** 2 if whole > rounding else np.inf
         return Strength(h2, size * largest) if size > rounding else Strength(0.0, 0.0)
 
@@ -132,7 +135,8 @@ def _axis(tree: Tree, j: int, admitted: dict[int, Constraint], values: Floats) -
     def runs_of(constraint: Constraint) -> list[list[int]]:
         if constraint.levels is None:
             spans = [np.searchsorted(tops, [constraint.low, constraint.high], "right").tolist()]
-            spans += [[len(tops), len(tops) + 1]] * (constraint.missing and has_missing)
+            if constraint.missing and has_missing:
+                spans.append([len(tops), len(tops) + 1])
             return [span for span in spans if span[0] < span[1]]
         inside = constraint.admits(np.append(tops, np.nan))
         return list(np.flatnonzero(np.diff(inside, prepend=0, append=0)).reshape(-1, 2).tolist())

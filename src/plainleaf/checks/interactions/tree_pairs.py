@@ -29,14 +29,14 @@ class TreePair:
 
 
 @dataclass(frozen=True)
-class Reading:
+class TreePairs:
     pairs: tuple[TreePair, ...]  # strongest first
     rows: int  # that H^2 was measured on; 0 if it was not
     weighted_by: tuple[str, ...]
     blank_leaf: int | None  # the number of a leaf that has no value (or no logarithm)
 
 
-def read_tree(tree: Tree, table: Table | None) -> Reading:
+def pairs_in_tree(tree: Tree, table: Table | None) -> TreePairs:
     """Under a loss with a log link, effects are the logarithms of the tree's values."""
     if tree.leaf_model.is_linear:
         raise PlainleafError(
@@ -44,8 +44,7 @@ def read_tree(tree: Tree, table: Table | None) -> Reading:
             " read its equations, where a slope that differs between leaves is an interaction."
             " To test for interactions in the data, use find_interactions."
         )
-    with np.errstate(divide="ignore"):
-        value = tree.value if tree.loss.is_squared else np.log(tree.value)
+    value = tree.loss.link.of(tree.value)
     value = np.where(np.isfinite(value), value, np.nan)
     regions, at_leaves = list(leaf_regions(tree.splits, tree.predictors)), value[tree.splits.leaves]
     blank = np.isnan(at_leaves)
@@ -66,7 +65,7 @@ def read_tree(tree: Tree, table: Table | None) -> Reading:
             pairs.append(TreePair(a, b, strength if measured else None, kept, has_more))
     pairs.sort(key=lambda pair: _rank(tree, pair))
     blank_leaf = int(blank.argmax()) + 1 if blank.any() else None
-    return Reading(tuple(pairs), len(x) if measured else 0, weighted_by, blank_leaf)
+    return TreePairs(tuple(pairs), len(x) if measured else 0, weighted_by, blank_leaf)
 
 
 def _rank(tree: Tree, pair: TreePair) -> tuple[float, str, str]:
