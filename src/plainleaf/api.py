@@ -16,7 +16,7 @@ from plainleaf.errors import PlainleafError, PlainleafWarning
 from plainleaf.evidence.gathering import fit_with_evidence
 from plainleaf.model import Model
 from plainleaf.progress import tree_progress
-from plainleaf.tree.options import Options, whole_number
+from plainleaf.tree.options import ALLOWED, Options, whole_number
 
 if TYPE_CHECKING:
     import polars as pl
@@ -61,19 +61,10 @@ def fit(
         target, weights, exposure: a column name, or one value a row.
         predictors, exclude: the columns to use, or not to use. By default, all the others.
         categorical: columns to treat as categories, or {name: levels in order}.
-        loss: "squared", "poisson", "gamma", or "tweedie" with `power` between 1 and 2.
-        credibility: how many claims' worth of the root's rate to mix into each leaf.
-        max_depth, max_leaves: grow to this size, best first, instead of cross-validating.
-        min_leaf, min_exposure: the fewest rows, and the least exposure, in a leaf.
-        monotone: {name: 1 or -1}, for predictions that may only rise, or fall, with a column.
-        many_levels: "exact" lets a factor with over 32 levels compete without a handicap.
-        prune: "auto", "1se", "min", "none", or alpha in RSS (deviance) units.
-        folds: a count, one label a row, or the name of a column of labels.
-        search: "optimal" finds the best tree of `max_depth` 2 or 3, within `time_limit` seconds.
-        leaves: "linear" puts an equation in each leaf.
         threads: by default, all cores. The result does not depend on it.
         progress: show a bar on standard error during long work.
     """
+    given = {name: value for name, value in locals().items() if name in ALLOWED}
     table = as_table(data)
     has_labels = isinstance(folds, Iterable)
     if isinstance(folds, str):
@@ -88,29 +79,20 @@ def fit(
         exposure=exposure,
     )
     fold_of_row = _fold_numbers(table, rows, folds) if has_labels else None
-    options = Options(
-        loss=loss,
-        power=power,
-        credibility=credibility,
-        max_depth=max_depth,
-        max_leaves=max_leaves,
-        min_leaf=min_leaf,
-        min_exposure=min_exposure,
-        monotone=_by_predictor(table, rows, monotone),
-        many_levels=many_levels,
-        prune=prune,
-        folds=folds if fold_of_row is None else int(fold_of_row.max()) + 1,
-        own_folds=has_labels,
-        seed=seed,
-        search=search,
-        time_limit=time_limit,
-        leaves=leaves,
-    ).checked()
+    given["monotone"] = _by_predictor(table, rows, monotone)
+    if fold_of_row is not None:
+        given["folds"] = int(fold_of_row.max()) + 1
+    options = Options(**given, own_folds=has_labels).checked()
     threads = None if threads is None else whole_number("threads", threads, 1)
     with tree_progress(progress) as on_tree:
         tree = fit_with_evidence(rows, options, fold_of_row, threads, on_tree)
     _tell(tree.provenance.notices)
     return Model(tree)
+
+
+fit.__doc__ = (fit.__doc__ or "").rstrip() + "".join(
+    f"\n        {name}: {allowed.meaning}" for name, allowed in ALLOWED.items()
+)
 
 
 def load(path: PathLike) -> Model:

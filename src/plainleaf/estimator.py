@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Mapping
-from dataclasses import KW_ONLY, dataclass
+from collections.abc import Collection
+from inspect import Parameter, Signature, signature
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -28,15 +28,17 @@ if TYPE_CHECKING:
 
     from plainleaf.arrays import Floats, Ints
     from plainleaf.data.columns import Column
-    from plainleaf.data.training import Names
     from plainleaf.model import Model
+
+
+_OPTIONS = dict(list(signature(api.fit).parameters.items())[2:])  # after the data and the target
+_SIGNATURE = Signature([Parameter("self", Parameter.POSITIONAL_OR_KEYWORD), *_OPTIONS.values()])
 
 
 class _WrongTypeError(PlainleafError, TypeError):
     """scikit-learn expects a TypeError where plainleaf promises a PlainleafError."""
 
 
-@dataclass(eq=False, repr=False)
 class TreeRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
     """An exact regression tree, with the options and defaults of `plainleaf.fit`.
 
@@ -49,29 +51,14 @@ class TreeRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         n_features_in_, feature_names_in_: the columns of X; the names only if it had some.
     """
 
-    predictors: Names | None = None
-    exclude: Names | None = None
-    categorical: Any = None
-    weights: str | None = None
-    exposure: str | None = None
-    _: KW_ONLY
-    loss: str = "squared"
-    power: float | None = None
-    credibility: float | None = None
-    max_depth: int | None = None
-    max_leaves: int | None = None
-    min_leaf: int | str = "auto"
-    min_exposure: float | None = None
-    monotone: Mapping[str, int] | None = None
-    many_levels: str = "guarded"
-    prune: float | str = "auto"
-    folds: Any = 10
-    seed: int = 0
-    search: str = "greedy"
-    time_limit: float | None = None
-    leaves: str = "constant"
-    threads: int | None = None
-    progress: bool = False
+    def __init__(self, *columns: Any, **options: Any) -> None:
+        given = _SIGNATURE.bind(self, *columns, **options)
+        given.apply_defaults()
+        for name in _OPTIONS:
+            setattr(self, name, given.arguments[name])
+
+    # scikit-learn finds an estimator's parameters by this signature.
+    __init__.__signature__ = _SIGNATURE  # type: ignore[attr-defined]
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, exposure: Any = None) -> TreeRegressor:
         """`sample_weight` and `exposure` give one value a row, or name a column of X."""
@@ -137,9 +124,6 @@ class TreeRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
                 f" {width} features as input."
             )
         return _Renamed(table, self._columns)
-
-
-_OPTIONS = TreeRegressor._get_param_names()
 
 
 class _Renamed(Table):

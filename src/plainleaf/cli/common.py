@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +13,7 @@ from plainleaf.data.tables import Table
 from plainleaf.data.text.decoding import read_text
 from plainleaf.errors import PlainleafError
 from plainleaf.model import Model
+from plainleaf.tree.options import ALLOWED, Options
 
 Command = Callable[..., Any]
 Decorator = Callable[[Command], Command]
@@ -31,9 +33,32 @@ def _names(flag: str, text: str) -> Decorator:
     return click.option(flag, multiple=True, metavar="NAMES", help=text)
 
 
+def fit_options(*names: str) -> Decorator:
+    """These options of a fit, with the defaults and the help that `Options` gives them."""
+    return stacked(*map(_fit_option, names))
+
+
+def _fit_option(name: str) -> Decorator:
+    allowed, flag = ALLOWED[name], f"--{name.replace('_', '-')}"
+    option = partial(click.option, flag, help=allowed.meaning)
+    if name == "monotone":
+        return option(multiple=True, metavar="NAME=1|-1")
+    option = partial(option, default=getattr(Options, name), show_default=True)
+    if allowed.number is None:
+        return option(type=click.Choice(allowed.words))
+
+    def number_or_word(text: str) -> Any:
+        try:
+            return allowed.number(text) if allowed.number else text
+        except ValueError:
+            return text  # a word, a column's name, or something for `Options` to refuse
+
+    return option(type=number_or_word, metavar="|".join(["N", *allowed.words]))
+
+
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON, for programs.")
 markdown_option = click.option("--markdown", is_flag=True, help="Print Markdown with LaTeX.")
-seed_option = click.option("--seed", default=0, show_default=True, help="Seed for dealing rows.")
+seed_option = fit_options("seed")
 
 column_options = stacked(
     _names("--predictors", "Use only these columns. Separate with commas, or repeat the option."),
@@ -42,16 +67,8 @@ column_options = stacked(
     click.option("--weights", metavar="NAME", help="The column of row weights."),
     click.option("--exposure", metavar="NAME", help="The column of exposure, such as years."),
 )
-loss_options = stacked(
-    click.option(
-        "--loss",
-        type=click.Choice(["squared", "poisson", "gamma", "tweedie"]),
-        default="squared",
-        show_default=True,
-        help="poisson suits counts, gamma severity, and tweedie pure premium.",
-    ),
-    click.option("--power", type=float, help="The Tweedie power, between 1 and 2."),
-)
+loss_options = fit_options("loss", "power")
+
 # Every command that takes a MODEL takes these, so that a rules file can be measured on data.
 rules_data_options = stacked(
     click.option("--data", "rules_data", metavar="FILE", help="Data to measure a rules file on."),

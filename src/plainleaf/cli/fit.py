@@ -11,17 +11,11 @@ from plainleaf.cli.show import model_data
 from plainleaf.data.description import column_types
 from plainleaf.errors import PlainleafError
 from plainleaf.summary.printed import model_blocks
+from plainleaf.tree.options import ALLOWED
 from plainleaf.wording.document import as_json as json_text
 from plainleaf.wording.document import as_text
 
 _DIRECTIONS = {"1": 1, "+1": 1, "up": 1, "-1": -1, "down": -1}
-
-
-def _number_or_word(_context: click.Context, option: click.Parameter, text: str) -> Any:
-    try:
-        return float(text) if option.name == "prune" else int(text)
-    except ValueError:
-        return text
 
 
 def _directions(given: tuple[str, ...]) -> dict[str, int] | None:
@@ -32,22 +26,6 @@ def _directions(given: tuple[str, ...]) -> dict[str, int] | None:
     return {name.strip(): _DIRECTIONS[sign.strip()] for name, _, sign in pairs} or None
 
 
-def _flexible(flag: str, default: str, metavar: str, text: str) -> common.Decorator:
-    return click.option(
-        flag,
-        default=default,
-        metavar=metavar,
-        callback=_number_or_word,
-        show_default=True,
-        help=text,
-    )
-
-
-def _choice(flag: str, choices: list[str], text: str) -> common.Decorator:
-    kind = click.Choice(choices)
-    return click.option(flag, type=kind, default=choices[0], show_default=True, help=text)
-
-
 @click.command()
 @click.argument("data")
 @click.option("--target", "-t", required=True, metavar="NAME", help="The column to predict.")
@@ -55,22 +33,7 @@ def _choice(flag: str, choices: list[str], text: str) -> common.Decorator:
 @click.option("--report", metavar="FILE", help="Also write an HTML report.")
 @common.json_option
 @common.column_options
-@common.loss_options
-@click.option("--credibility", type=float, help="Claims' worth of the root's rate in each leaf.")
-@click.option("--max-depth", type=int, help="Grow to this depth, instead of cross-validating.")
-@click.option("--max-leaves", type=int, help="Grow this many leaves, best first.")
-@_flexible("--min-leaf", "auto", "N", "The fewest rows in a leaf; auto is 5, or less for few rows.")
-@click.option("--min-exposure", type=float, help="The least exposure in a leaf.")
-@click.option("--monotone", multiple=True, metavar="NAME=1|-1", help="Only rise, or fall, with it.")
-@_choice(
-    "--many-levels", ["guarded", "exact"], "Whether a factor of over 32 levels must beat chance."
-)
-@_flexible("--prune", "auto", "RULE", "1se, min, none, or alpha in RSS units.")
-@_flexible("--folds", "10", "N|NAME", "A count of folds, or a column of fold labels.")
-@common.seed_option
-@_choice("--search", ["greedy", "optimal"], "optimal finds the best tree of --max-depth 2 or 3.")
-@click.option("--time-limit", type=float, metavar="SECONDS", help="For the optimal search.")
-@_choice("--leaves", ["constant", "linear"], "linear puts an equation in each leaf.")
+@common.fit_options(*ALLOWED)
 @click.option("--threads", type=int, help="By default, all cores.")
 @reading_options
 def fit(

@@ -3,30 +3,46 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from itertools import count
+from typing import Protocol
 
 import numpy as np
 
 from plainleaf.arrays import Bools, Floats, Indices, Ints
 from plainleaf.data.dataset import Dataset
-from plainleaf.growing.crossval import cross_validate, size_choices
+from plainleaf.growing.constant_leaves import ConstantSearch
+from plainleaf.growing.crossval import Unpruned, cross_validate
 from plainleaf.growing.folds import deal_folds
 from plainleaf.growing.greedy.grower import Grower
-from plainleaf.growing.grown import Grown
-from plainleaf.growing.leaf_values import node_values, prior_weight
-from plainleaf.growing.pruning import weakest_link_sequence
+from plainleaf.growing.pruning import PruningSequence
 from plainleaf.growing.requirements import check_fit, guard_notices, leak_notices
+from plainleaf.growing.sizing import choose_size
 from plainleaf.threads import thread_count
-from plainleaf.tree.kept_evidence import Evidence
-from plainleaf.tree.leaf_models import ConstantLeaves
 from plainleaf.tree.options import Options
-from plainleaf.tree.provenance import Provenance, Pruning
-from plainleaf.tree.statistics import about_values
 from plainleaf.tree.tree import Tree
 
 Progress = Callable[[int, int], None]  # trees grown so far, and in all
 
 # Responses and weights within 2 to the plus or minus this can be squared twice in a double.
 _SAFE_EXPONENT = 60
+
+
+class Search(Protocol):
+    """A way to grow trees on one data set. Choosing the size is the same for all of them."""
+
+    data: Dataset  # the rows, in the units that the search works in
+
+    def sequence(self) -> PruningSequence:
+        """Of the tree grown on all rows."""
+
+    def grow_fold(self, among: Bools) -> Unpruned: ...
+
+    def own_alpha(self, alpha: float) -> float: ...
+
+    def in_users_units(self, predictions: Floats) -> Floats: ...
+
+    def finished(self, splitting: Bools | None) -> tuple[Tree, Indices]:
+        """The tree in which only the marked nodes split, or all do; and each row's leaf."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,16 +61,11 @@ def fit_tree(
 ) -> Fitted:
     """A tree with its statistics. Ranges, the line and intervals are for the caller to add."""
     check_fit(data, options)
-    if options.leaves == "linear":
-        from plainleaf.growing.linear import fit_linear_leaves
-
-        return Fitted(*fit_linear_leaves(data, options, fold_of_row, threads))
     y_scale = w_scale = 1.0
-    if options.loss == "squared":
+    if options.fitted_loss.is_squared and options.leaves == "constant":
         y_scale, w_scale = _scale_of(data.y), _scale_of(data.weight)
     if y_scale == w_scale == 1:
         return _fit(data, options, fold_of_row, threads, progress)
-
     # Scaling by a power of two is exact, and keeps sums of squares from overflowing or vanishing.
     unit = y_scale * w_scale * y_scale
     scaled = replace(data, y=data.y / y_scale, weight=data.weight_or_ones / w_scale)
@@ -91,78 +102,54 @@ def _fit(
     threads: int | None,
     progress: Progress | None,
 ) -> Fitted:
-    rule = options.size_rule
-    validating = rule in ("1se", "min") and len(data) > 1
-    if validating and fold_of_row is None:
+    if not options.is_cross_validated or len(data) == 1:
+        fold_of_row = None
+    elif fold_of_row is None:
         fold_of_row = deal_folds(data, options.folds, options.seed)
-    folds = int(fold_of_row.max()) + 1 if validating and fold_of_row is not None else 0
-    grower = Grower(data, options, threads, trees=1 + folds)
+    trees = 1 if fold_of_row is None else int(fold_of_row.max()) + 2
+    grower = Grower(data, options, threads, trees)
     notices = (*leak_notices(grower), *data.notices)
-    finished: list[None] = []
+    search, trees_grown = _search(grower, is_validated=trees > 1), count(2)
 
-    def grow(among: Bools | None = None) -> Grown:
-        own_threads = threads if among is None else 1  # folds run side by side
-        if options.search == "optimal":
-            from plainleaf.growing.optimal import grow_optimal
-
-            grown = grow_optimal(grower, among, own_threads)
-        else:
-            grown = grower.grow(among, own_threads, last_use=not validating)
-        finished.append(None)
+    def grow_fold(among: Bools) -> Unpruned:
+        tree = search.grow_fold(among)
         if progress:
-            progress(len(finished), 1 + folds)
-        return grown
+            progress(next(trees_grown), trees)
+        return tree
 
-    def finish(grown: Grown, pruning: Pruning | None = None) -> Tree:
-        value = node_values(grown, data.predictors, options)
-        return Tree(
-            data.predictors,
-            grown.splits,
-            ConstantLeaves(value),
-            data.roles,
-            grown.loss,
-            Evidence(about_values(grown.stats, grown.splits, grown.loss, value)),
-            Provenance(
-                prior_weight=prior_weight(grown, options),
-                ties=grown.ties,
-                pruning=pruning,
-                options=options,
-                rows_left_out=data.rows_left_out,
-                notices=notices,
-                remarks=(*grown.remarks, *guard_notices(data, options, grown.splits)),
-            ),
+    def assembled(splitting: Bools | None) -> Fitted:
+        tree, leaf_of_row = search.finished(splitting)
+        tree = replace(tree, roles=data.roles, loss=options.fitted_loss).with_provenance(
+            options=options,
+            rows_left_out=data.rows_left_out,
+            notices=notices,
+            remarks=(*tree.provenance.remarks, *guard_notices(data, options, tree.splits)),
         )
+        return Fitted(tree, leaf_of_row)
 
-    grown = grow()
-    tree, held_out = finish(grown), None
-    if rule == "none" and not options.monotone:
-        return Fitted(tree, grown.leaf_of_row())
+    rule, is_constant = options.size_rule, options.leaves == "constant"
+    if rule == "none" and is_constant and not options.monotone:
+        return assembled(None)
+    sequence, validation, held_out = search.sequence(), None, None
+    if fold_of_row is not None:
+        # Only the kernels of constant leaves run side by side well enough to share small jobs.
+        fold_threads = thread_count(data.x.size * (30 if is_constant else 1), threads)
+        validation = cross_validate(grow_fold, search.data, sequence, fold_of_row, fold_threads)
+    rule = rule if isinstance(rule, str) else search.own_alpha(rule)
+    pruning = choose_size(sequence, rule, validation)
+    fitted = assembled(sequence.splitting(pruning.chosen))
+    tree = fitted.tree.with_provenance(pruning=pruning)
+    if is_constant and pruning.chosen == 0 and pruning.by_min:
+        larger = assembled(sequence.splitting(pruning.by_min)).tree
+        tree = replace(tree, min_rule_tree=larger.with_provenance(notices=(), remarks=()))
+    if validation:
+        held_out = search.in_users_units(validation.held_out(pruning.chosen))
+    return Fitted(tree, fitted.leaf_of_row, held_out)
 
-    assert tree.evidence.stats
-    larger = None
-    sequence = weakest_link_sequence(grown.splits, tree.evidence.stats)
-    if validating and fold_of_row is not None:
-        fold_threads = thread_count(data.x.size * 30, threads)
-        validation = cross_validate(grow, data, options, sequence, fold_of_row, fold_threads)
-        by_min, by_1se = size_choices(validation.error, validation.standard_error)
-        root = sequence.deviance[0] or 1.0
-        pruning = replace(
-            sequence.summary(by_min if rule == "min" else by_1se, str(rule)),
-            cv_error=validation.error / root,
-            cv_se=validation.standard_error / root,
-            folds=folds,
-            by_min=by_min,
-            by_1se=by_1se,
-        )
-        if pruning.chosen == 0 < by_min:
-            larger = finish(grown.pruned(sequence.splitting(by_min)))
-            larger = larger.with_provenance(notices=(), remarks=())
-        held_out = validation.held_out(pruning.chosen)
-    elif isinstance(rule, str):  # only splits that a monotone rule has made useless are dropped
-        pruning = sequence.summary(sequence.position_for(0), "none")
-    else:
-        pruning = sequence.summary(sequence.position_for(rule), "alpha")
-    grown = grown.pruned(sequence.splitting(pruning.chosen))
-    return Fitted(
-        replace(finish(grown, pruning), min_rule_tree=larger), grown.leaf_of_row(), held_out
-    )
+
+def _search(grower: Grower, is_validated: bool) -> Search:
+    if grower.options.leaves == "linear":
+        from plainleaf.growing.linear import LinearSearch
+
+        return LinearSearch(grower.data, grower.options, is_validated)
+    return ConstantSearch(grower, is_validated)

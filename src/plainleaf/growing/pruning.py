@@ -22,6 +22,7 @@ class PruningSequence:
     leaves: Ints
     alpha: Floats  # the least at which each subtree is the best
     deviance: Floats
+    baseline: float  # the deviance about the overall mean, to which errors are relative
 
     def splitting(self, position: int) -> Bools:
         return self.joins_at <= position
@@ -31,7 +32,7 @@ class PruningSequence:
         return int(np.argmax(self.alpha <= alpha * (1 + TIE_TOLERANCE)))
 
     def summary(self, chosen: int, rule: str) -> Pruning:
-        root = self.deviance[0]
+        root = self.baseline
         if not 0 < root < np.inf:
             return Pruning(self.leaves, self.alpha * 0, np.ones(len(self.leaves)), chosen, rule)
         return Pruning(self.leaves, self.alpha / root, self.deviance / root, chosen, rule)
@@ -67,7 +68,8 @@ def weakest_link_sequence(splits: Splits, stats: NodeStats) -> PruningSequence:
     leaves = np.cumsum(np.append(1, np.bincount(step)))
     # Summed from the whole tree back, so that a small deviance is not a difference of large ones.
     gains = np.append(np.bincount(step, stats.gain[branches]), stats.deviance[splits.leaves].sum())
-    return PruningSequence(joins_at, leaves, alphas, np.cumsum(gains[::-1])[::-1])
+    deviance = np.cumsum(gains[::-1])[::-1]
+    return PruningSequence(joins_at, leaves, alphas, deviance, deviance[0])
 
 
 @kernel

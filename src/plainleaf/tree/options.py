@@ -145,7 +145,13 @@ class Options:
         """What `prune` asks for, with "auto" settled."""
         if self.prune != "auto":
             return self.prune
-        return "1se" if self.max_depth is None and self.max_leaves is None else "none"
+        if self.max_depth is not None or self.max_leaves is not None:
+            return "none"
+        return "evidence" if self.leaves == "linear" else "1se"
+
+    @property
+    def is_cross_validated(self) -> bool:
+        return isinstance(self.size_rule, str) and self.size_rule != "none"
 
     def smallest_leaf(self, rows: int) -> int:
         return max(1, min(5, rows // 10)) if isinstance(self.min_leaf, str) else self.min_leaf

@@ -239,6 +239,15 @@ def _gather_open_buckets(
     return count
 
 
+class CutGap(NamedTuple):
+    """The values on either side of a cut, and their codes."""
+
+    below: float
+    above: float
+    code: int
+    next_code: int
+
+
 @kernel
 def values_around(
     histograms: Histograms,
@@ -248,8 +257,8 @@ def values_around(
     node: Node,
     column: int,
     rank: int,
-) -> tuple[float, float, int, int]:
-    """The node's values on either side of the cut with `rank` values left, and their codes."""
+) -> CutGap:
+    """The gap that leaves `rank` of the node's values on the left."""
     buckets, used = histograms.buckets[column], histograms.used[column]
     lower = upper = skipped = passed = 0
     for bucket in range(used):
@@ -260,10 +269,10 @@ def values_around(
             upper = bucket
         passed += int(buckets[bucket, COUNT])
     if rank == passed:
-        return np.inf, np.inf, MISSING - 1, MISSING
+        return CutGap(np.inf, np.inf, MISSING - 1, MISSING)
     if _is_pure(histograms, columns, column):
         first, origin = int(histograms.first[column]), columns.origin[column]
-        return origin + first + lower, origin + first + upper, first + lower, first + upper
+        return CutGap(origin + first + lower, origin + first + upper, first + lower, first + upper)
     scratch.is_open[lower] = scratch.is_open[upper] = True
     entries = scratch.entries[: _gather_open_buckets(histograms, rows, scratch, node, column)]
     # Only the runs of equal codes on either side of the cut need their full order.
@@ -275,9 +284,9 @@ def values_around(
     settle_run(entries[start:end], 0, columns, column, rows.source[node.start :], scratch.spare)
     below = node.start + (entries[rank - skipped - 1] & PLACE_BITS)
     above = node.start + (entries[rank - skipped] & PLACE_BITS)
-    return (
+    return CutGap(
         value_of(columns, column, rows.source[below]),
         value_of(columns, column, rows.source[above]),
-        int(rows.codes[column, below]),
-        int(rows.codes[column, above]),
+        int(np.int64(rows.codes[column, below])),
+        int(np.int64(rows.codes[column, above])),
     )

@@ -11,7 +11,7 @@ import numpy as np
 from plainleaf.arrays import Array, Bools, Floats, Indices, Ints
 from plainleaf.compiled import inline_kernel, kernel, kernel_matrix, runnable
 from plainleaf.data.dataset import Dataset
-from plainleaf.data.predictors import Kind
+from plainleaf.data.predictors import Kind, in_name_order
 from plainleaf.threads import parts, run_all, thread_count
 
 MISSING = 65535
@@ -38,8 +38,7 @@ class Columns(NamedTuple):
 def code_columns(data: Dataset, threads: int | None) -> tuple[Columns, Array]:
     """The columns' description, and their codes as predictors by rows."""
     rows, width = data.x.shape
-    names = [predictor.name for predictor in data.predictors]
-    position = np.array(sorted(range(width), key=names.__getitem__), np.int32)
+    position = np.array(in_name_order(data.predictors), np.int32)
     levels = np.array(
         [len(p.levels) * (p.kind is Kind.CATEGORICAL) for p in data.predictors], np.int64
     )[position]

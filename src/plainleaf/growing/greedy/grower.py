@@ -76,7 +76,7 @@ class Grower:
             min_weight=(options.min_exposure or 0.0) * (1 - TIE_TOLERANCE),
             direction=np.array([monotone.get(p.name, 0) for p in in_order], float),
             guarded=np.array([is_guarded(p, options) for p in in_order], bool),
-            first_moved=-2 if data.weight is None else -3,
+            is_weighted=data.weight is not None,
             sorted_rows=SORTED_ROWS,
         )
 

@@ -9,6 +9,7 @@ import numpy as np
 from plainleaf.arrays import Array, Floats, Indices, Ints
 from plainleaf.compiled import inline_kernel, kernel
 from plainleaf.growing.greedy.buckets import (
+    CutGap,
     bucket_of,
     build_histograms,
     offer_edges,
@@ -135,14 +136,27 @@ def _search_sorted(
 
 
 @inline_kernel
-def _sorted_values_around(
-    columns: Columns, rows: Rows, entries: Ints, start: int, column: int, rank: int
-) -> tuple[float, float]:
+def _gap_at(
+    columns: Columns,
+    rows: Rows,
+    histograms: Histograms,
+    scratch: Scratch,
+    node: Node,
+    base: int,
+    column: int,
+    rank: int,
+) -> CutGap:
+    """The gap that leaves `rank` values on the left. Only an unsorted node needs its codes."""
+    if columns.levels[column]:
+        return CutGap(np.nan, np.nan, 0, 0)
+    if base == UNSORTED:
+        return values_around(histograms, columns, rows, scratch, node, column, rank)
+    entries = scratch.order[column, node.start - base : node.end - base]
     if entries[rank] >> 32 == MISSING_KEY:
-        return np.inf, np.inf
-    below = rows.source[start + (entries[rank - 1] & PLACE_BITS)]
-    above = rows.source[start + (entries[rank] & PLACE_BITS)]
-    return value_of(columns, column, below), value_of(columns, column, above)
+        return CutGap(np.inf, np.inf, 0, 0)
+    below = rows.source[node.start + (entries[rank - 1] & PLACE_BITS)]
+    above = rows.source[node.start + (entries[rank] & PLACE_BITS)]
+    return CutGap(value_of(columns, column, below), value_of(columns, column, above), 0, 0)
 
 
 @kernel
@@ -162,40 +176,34 @@ def divide(
     """
     record, size = records[0], node.end - node.start
     record["ties"] = scratch.best[TIES]
-    goes_left = scratch.goes_left[:size]
-    # The winner comes last, so that its sides are the ones that stay marked.
-    for slot in range(RIVAL if scratch.best[TIES] else WINNER, WINNER - 1, -1):
-        column, rank, missing_left = read_key(scratch.best[slot])
-        levels = int(columns.levels[column])
-        below = above = np.nan
-        if levels:
-            if slot == WINNER:
-                _mark_levels(rows, scratch, node, column, levels, rank, records, level_sides)
-        elif base == UNSORTED:
-            below, above, code, next_code = values_around(
-                histograms, columns, rows, scratch, node, column, rank
-            )
-            codes = rows.codes[column, node.start : node.end]
+    if scratch.best[TIES]:
+        column, rank, _ = read_key(scratch.best[RIVAL])
+        rival = _gap_at(columns, rows, histograms, scratch, node, base, column, rank)
+        record["rival_column"] = column
+        record["rival_below"], record["rival_above"] = rival.below, rival.above
+    column, rank, missing_left = read_key(scratch.best[WINNER])
+    gap = _gap_at(columns, rows, histograms, scratch, node, base, column, rank)
+    record["column"], record["below"], record["above"] = column, gap.below, gap.above
+    goes_left, levels = scratch.goes_left[:size], int(columns.levels[column])
+    if levels:
+        _mark_levels(rows, scratch, node, column, levels, rank, records, level_sides)
+    elif base == UNSORTED:
+        codes = rows.codes[column, node.start : node.end]
+        for place in range(size):
+            goes_left[place] = missing_left if codes[place] == MISSING else codes[place] <= gap.code
+        if gap.code == gap.next_code:  # the cut parts values that share a code
             for place in range(size):
-                goes_left[place] = missing_left if codes[place] == MISSING else codes[place] <= code
-            for place in range(size if code == next_code else 0):
-                if codes[place] == code:
+                if codes[place] == gap.code:
                     row = rows.source[node.start + place]
-                    goes_left[place] = value_of(columns, column, row) <= below
-            seen = histograms.buckets[column, histograms.used[column], COUNT] > 0
-            record["missing"] = _missing_side(seen, missing_left)
-        else:
-            entries = scratch.order[column, node.start - base : node.end - base]
-            below, above = _sorted_values_around(columns, rows, entries, node.start, column, rank)
-            for index in range(size):
-                is_missing = entries[index] >> 32 == MISSING_KEY
-                goes_left[entries[index] & PLACE_BITS] = (index < rank) | is_missing & missing_left
-            record["missing"] = _missing_side(entries[size - 1] >> 32 == MISSING_KEY, missing_left)
-        if slot == WINNER:
-            record["column"], record["below"], record["above"] = column, below, above
-        else:
-            record["rival_column"] = column
-            record["rival_below"], record["rival_above"] = below, above
+                    goes_left[place] = value_of(columns, column, row) <= gap.below
+        seen = histograms.buckets[column, histograms.used[column], COUNT] > 0
+        record["missing"] = _missing_side(seen, missing_left)
+    else:
+        entries = scratch.order[column, node.start - base : node.end - base]
+        for index in range(size):
+            is_missing = entries[index] >> 32 == MISSING_KEY
+            goes_left[entries[index] & PLACE_BITS] = (index < rank) | is_missing & missing_left
+        record["missing"] = _missing_side(entries[size - 1] >> 32 == MISSING_KEY, missing_left)
     return _assign_places(scratch, size, base != UNSORTED)
 
 
@@ -258,17 +266,22 @@ def _permute(values: Array, came_from: Indices, spare: Array) -> None:
 
 
 @kernel
-def rearrange(
-    rows: Rows, came_from: Indices, spare: Floats, start: int, end: int, first: int, stop: int
+def move_outcomes(
+    rows: Rows, limits: Limits, node: Node, came_from: Indices, spare: Floats
 ) -> None:
-    """Move the rows to their new places in the columns first:stop. -3 to -1 are w, y and source."""
+    """Move all but the codes to the rows' new places. Weights that are all 1 need no moving."""
+    _permute(rows.source[node.start : node.end], came_from, spare.view(np.int32))
+    _permute(rows.y[node.start : node.end], came_from, spare)
+    if limits.is_weighted:
+        _permute(rows.w[node.start : node.end], came_from, spare)
+
+
+@kernel
+def move_codes(
+    rows: Rows, node: Node, came_from: Indices, spare: Floats, first: int, stop: int
+) -> None:
     for column in range(first, stop):
-        if column >= 0:
-            _permute(rows.codes[column, start:end], came_from, spare.view(np.uint16))
-        elif column == -1:
-            _permute(rows.source[start:end], came_from, spare.view(np.int32))
-        else:
-            _permute((rows.w if column == -3 else rows.y)[start:end], came_from, spare)
+        _permute(rows.codes[column, node.start : node.end], came_from, spare.view(np.uint16))
 
 
 @inline_kernel
@@ -346,9 +359,10 @@ def grow_branch(
         )  # fmt: skip
         listed += record["levels"]
         goes_on = may_split(limits, max(left_size, size - left_size), depth + 1)
-        for column in range(limits.first_moved, width if goes_on else 0):
-            if column < 0 or base == UNSORTED or columns.levels[column]:
-                rearrange(rows, scratch.came_from, scratch.spare, start, end, column, column + 1)
+        move_outcomes(rows, limits, node, scratch.came_from, scratch.spare)
+        for column in range(width if goes_on else 0):
+            if base == UNSORTED or columns.levels[column]:
+                move_codes(rows, node, scratch.came_from, scratch.spare, column, column + 1)
             else:
                 _rearrange_sorted(
                     scratch.order[column, node.start - base : node.end - base], scratch, left_size

@@ -1,6 +1,7 @@
 """Splitting one large node with several threads, which share out its columns."""
 
 from collections.abc import Callable
+from functools import partial
 from queue import SimpleQueue
 
 import numpy as np
@@ -11,6 +12,8 @@ from plainleaf.growing.greedy import buckets, candidates, kernels
 from plainleaf.growing.greedy.codes import Columns
 from plainleaf.growing.greedy.state import RECORD, Histograms, Limits, Node, Rows, Scratch
 from plainleaf.threads import parts, run_all, thread_count
+
+_Job = Callable[[Scratch], None]
 
 
 class LargeNodeSplitter:
@@ -36,12 +39,7 @@ class LargeNodeSplitter:
         left_size = runnable(kernels.divide, np.inf)(
             columns, rows, self.histograms, lead, node, kernels.UNSORTED, record, sides
         )
-        rearrange = runnable(kernels.rearrange, np.inf)
-        self._share(
-            node,
-            range(limits.first_moved, self.width if depth + 1 < limits.max_depth else 0),
-            lambda own, a, b: rearrange(rows, lead.came_from, own.spare, start, end, a, b),
-        )
+        self._move_rows(node, with_codes=depth + 1 < limits.max_depth)
         return record, sides[: record["levels"][0]], start + left_size
 
     def _search(self, node: Node) -> bool:
@@ -50,10 +48,10 @@ class LargeNodeSplitter:
         search_edges = runnable(kernels.search_edges, np.inf)
         offer_inner_cuts = runnable(buckets.offer_inner_cuts, np.inf)
 
-        def edges(own: Scratch, first: int, stop: int) -> None:
+        def edges(first: int, stop: int, own: Scratch) -> None:
             search_edges(columns, rows, limits, histograms, own, node, first, stop)
 
-        def inner_cuts(own: Scratch, first: int, stop: int) -> None:
+        def inner_cuts(first: int, stop: int, own: Scratch) -> None:
             for j in range(first, stop):
                 offer_inner_cuts(histograms, columns, rows, own, node, j, limits.direction[j])
 
@@ -61,26 +59,43 @@ class LargeNodeSplitter:
         for scratch in self.scratches:
             candidates.clear(scratch.best, node)
         for step in (edges, inner_cuts):
-            self._share(node, range(self.width), step)
+            self._share(node, self._by_columns(step))
             for other in others:
                 candidates.merge(lead, other)
             for other in others:  # a high bar from the start keeps their buckets shut
                 candidates.follow(other, lead)
         return bool(lead[candidates.WINNER] >= 0)
 
-    def _share(self, node: Node, columns: range, job: Callable[[Scratch, int, int], None]) -> None:
-        """Run `job` on runs of the columns, each with whichever scratch is free."""
+    def _move_rows(self, node: Node, with_codes: bool) -> None:
+        rows, came_from = self.rows, self.scratches[0].came_from
+        move_outcomes = runnable(kernels.move_outcomes, np.inf)
+        move_codes = runnable(kernels.move_codes, np.inf)
+
+        def outcomes(own: Scratch) -> None:
+            move_outcomes(rows, self.limits, node, came_from, own.spare)
+
+        def codes(first: int, stop: int, own: Scratch) -> None:
+            move_codes(rows, node, came_from, own.spare, first, stop)
+
+        self._share(node, [outcomes, *self._by_columns(codes)] if with_codes else [outcomes])
+
+    def _by_columns(self, job: Callable[[int, int, Scratch], None]) -> list[_Job]:
+        """One job for each run of columns. Histograms are filled in pairs, so runs hold two."""
+        runs = parts(self.width, min((self.width + 1) // 2, 4 * len(self.scratches)))
+        return [partial(job, run.start, run.stop) for run in runs]
+
+    def _share(self, node: Node, jobs: list[_Job]) -> None:
+        """Run the jobs, each with whichever scratch is free."""
         free: SimpleQueue[Scratch] = SimpleQueue()
         for scratch in self.scratches:
             free.put(scratch)
 
-        def run(part: slice) -> None:
+        def run(job: _Job) -> None:
             scratch = free.get()
             try:
-                job(scratch, columns[part].start, columns[part].stop)
+                job(scratch)
             finally:
                 free.put(scratch)
 
-        threads = thread_count((node.end - node.start) * self.width / 2, len(self.scratches))
-        runs = min((len(columns) + 1) // 2, 4 * threads)  # histograms are filled in pairs
-        run_all(run, parts(len(columns), runs), threads)
+        values = (node.end - node.start) * self.width
+        run_all(run, jobs, thread_count(values / 2, len(self.scratches)))

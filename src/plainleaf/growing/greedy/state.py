@@ -51,7 +51,7 @@ class Limits(NamedTuple):
     min_weight: float
     direction: Floats  # by column: 1 if predictions must rise with it, -1 if fall, 0 if free
     guarded: Bools  # by column: its many levels must beat chance
-    first_moved: int  # see `rearrange`: weights that are all 1 need no moving
+    is_weighted: bool
     sorted_rows: int  # nodes up to this size are sorted outright; larger ones use buckets
 
 

@@ -12,7 +12,7 @@ import numpy as np
 
 from plainleaf.arrays import Floats, Ints
 from plainleaf.growing.linear.leaf_design import LeafDesign
-from plainleaf.growing.linear.slope_limits import leaf_reach
+from plainleaf.growing.linear.slope_limits import leaf_overrun
 
 # In rows' worth of belief in the parent's slopes. The weakest are for data without noise.
 _STRENGTHS = np.array([1e-7, 1e-3, 0.3, 1, 3, 10, 30, 100, 300, 2e3, 2e4])[:, None]
@@ -61,7 +61,7 @@ def freedoms(design: LeafDesign, parent: Fit | None, split_on: int = -1) -> Floa
 
 
 def fit_groups(
-    design: LeafDesign, groups: Sequence[Ints], parent: Fit | None, freedom: Floats, reach: Floats
+    design: LeafDesign, groups: Sequence[Ints], parent: Fit | None, freedom: Floats, overrun: Floats
 ) -> tuple[list[Fit], float]:
     """An equation for each group of the parent's rows, and the evidence for having them.
 
@@ -76,7 +76,7 @@ def fit_groups(
     evidence -= _DOUBTS if parent else 0
     belief = np.exp((evidence - evidence.max()) / 2)
     belief /= belief.sum()
-    return [path.fit(design, belief, reach) for path in paths], float(belief @ evidence)
+    return [path.fit(design, belief, overrun) for path in paths], float(belief @ evidence)
 
 
 class _Path:
@@ -104,13 +104,13 @@ class _Path:
         self.remaining = self.w @ residuals**2 / unit - steps @ pull  # with the penalty
         self.cost = np.log1p(sizes / _STRENGTHS).sum(axis=1) + math.log1p(len(rows) / 3)
 
-    def fit(self, design: LeafDesign, belief: Floats, reach: Floats) -> Fit:
+    def fit(self, design: LeafDesign, belief: Floats, overrun: Floats) -> Fit:
         slopes = belief @ self.slopes
         noise = math.sqrt(self.w @ (self.y - self.mean - self.z @ slopes) ** 2 / self.weight)
         kept = _without_negligible(design, slopes, self.variance, noise)
         errors = self.y - np.maximum(self.mean + self.z @ kept, design.floor)
-        reach = leaf_reach(reach, slopes, self.variance, noise / math.sqrt(len(self.y)))
-        limits = self.centre + np.array([self.z.min(0) - reach[0], self.z.max(0) + reach[1]])
+        overrun = leaf_overrun(overrun, slopes, self.variance, noise / math.sqrt(len(self.y)))
+        limits = self.centre + np.array([self.z.min(0) - overrun[0], self.z.max(0) + overrun[1]])
         rss = float(self.w @ errors**2)
         return Fit(self.centre, self.variance, limits, self.mean, slopes, kept, noise, rss)
 

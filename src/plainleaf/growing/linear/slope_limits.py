@@ -1,4 +1,4 @@
-"""How far past the data each slope runs before it levels off.
+"""A slope's overrun: how far past the data it runs before it levels off.
 
 A slope that is dying away at the edge of the data (diminishing returns) should stop there. One
 that is still going should go on. A parabola in each number, all fitted at once, tells them apart.
@@ -10,8 +10,8 @@ from plainleaf.arrays import Floats, Ints
 from plainleaf.growing.linear.leaf_design import LeafDesign
 
 # In standard deviations of the predictor.
-LEAST_REACH = 0.25
-MOST_REACH = 10.0
+LEAST_OVERRUN = 0.25
+MOST_OVERRUN = 10.0
 # A parabola turns sooner than real curves do, so the slope runs on for a multiple of that way.
 _STRETCH = 8.0
 _OWN_DOUBT = 10.0
@@ -19,8 +19,8 @@ _MOST_EARNED = 2.0
 _MOST_ROWS = 20_000
 
 
-def measure_reach(design: LeafDesign, rows: Ints) -> Floats:
-    """Each column's reach below, and then above."""
+def measure_overrun(design: LeafDesign, rows: Ints) -> Floats:
+    """Each column's overrun below, and then above."""
     rows, graded = rows[:_MOST_ROWS], design.graded
     z = design.z[rows]
     slope, bend, bend_error = _parabolas(z, design.y[rows], design.w[rows], np.flatnonzero(graded))
@@ -30,20 +30,20 @@ def measure_reach(design: LeafDesign, rows: Ints) -> Floats:
     # The bend against the slope, going outward, is taken at one standard error worse than seen.
     against = np.maximum(sign * bend * [[1], [-1]], 0) + bend_error
     to_turn = remaining / np.maximum(2 * against, 1e-12)
-    reach = np.ones((2, len(graded)))  # an indicator is never clipped
-    reach[:, graded] = LEAST_REACH + _STRETCH * to_turn
-    return reach
+    overrun = np.ones((2, len(graded)))  # an indicator is never clipped
+    overrun[:, graded] = LEAST_OVERRUN + _STRETCH * to_turn
+    return overrun
 
 
-def leaf_reach(reach: Floats, slopes: Floats, variance: Floats, mean_error: float) -> Floats:
-    """The reach in a leaf whose mean has this standard error.
+def leaf_overrun(overrun: Floats, slopes: Floats, variance: Floats, mean_error: float) -> Floats:
+    """The overrun in a leaf whose mean has this standard error.
 
     Whatever the whole data does, a leaf that is quiet and wide enough to show a bend, and that was
-    not split for one, has earned some reach of its own.
+    not split for one, has earned some overrun of its own.
     """
     to_turn = np.abs(slopes) * variance / max(2 * mean_error, 1e-12)
     earned = np.minimum(to_turn / _OWN_DOUBT, _MOST_EARNED)
-    return np.clip(reach, earned, MOST_REACH)
+    return np.clip(overrun, earned, MOST_OVERRUN)
 
 
 def _parabolas(z: Floats, y: Floats, w: Floats, graded: Ints) -> tuple[Floats, Floats, Floats]:

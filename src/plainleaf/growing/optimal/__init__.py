@@ -63,7 +63,7 @@ def _time_limit(options: Options) -> float:
 
 def _seconds(options: Options, is_fold: bool) -> float:
     """Under cross-validation, half of the time goes to the tree and half to the folds."""
-    if options.size_rule not in ("1se", "min"):
+    if not options.is_cross_validated:
         return _time_limit(options)
     return _time_limit(options) / 2 / (options.folds if is_fold else 1)
 
@@ -139,7 +139,8 @@ def _scope(data: Dataset, ranked: Ranked, depth: int, left_out: set[int]) -> lis
     many = [ranked.position[column] for column in np.flatnonzero(ranked.kind == MANY_LEVELS)]
     splits = ["every cut of the raw values"]
     if any(data.predictors[j].kind is Kind.CATEGORICAL for j in set(ranked.position) - set(many)):
-        splits.append("every set of levels" + " of the smaller categories" * bool(many or left_out))
+        which = " of the smaller categories" if many or left_out else ""
+        splits.append(f"every set of levels{which}")
     if np.isnan(data.x).any():
         splits.append("either side for missing values")
     scope = [f"The search covers {' and '.join(splits)}, with min_leaf {ranked.min_leaf}."]

@@ -1,0 +1,98 @@
+"""Trees with a constant in each leaf, from the greedy or the optimal search."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from plainleaf.arrays import Bools, Floats, Indices, Ints
+from plainleaf.compiled import kernel, runnable
+from plainleaf.data.dataset import Dataset
+from plainleaf.growing.greedy.grower import Grower
+from plainleaf.growing.grown import Grown
+from plainleaf.growing.leaf_values import node_values, prior_weight
+from plainleaf.growing.pruning import PruningSequence, weakest_link_sequence
+from plainleaf.tree.kept_evidence import Evidence
+from plainleaf.tree.leaf_models import ConstantLeaves
+from plainleaf.tree.losses import Loss, unit_deviance
+from plainleaf.tree.provenance import Provenance
+from plainleaf.tree.splits import Splits
+from plainleaf.tree.statistics import NodeStats, about_values
+from plainleaf.tree.tree import Tree
+
+
+@dataclass(frozen=True, eq=False)
+class ConstantTree:
+    """See `crossval.Unpruned`."""
+
+    splits: Splits
+    stats: NodeStats
+    loss: Loss
+    value: Floats
+
+    def predict(self, rows: Ints, nodes: Indices) -> Floats:
+        return self.value.take(nodes)
+
+    def error_sums(self, data: Dataset, rows: Ints, leaves: Indices) -> Floats:
+        weight = np.ones(len(rows)) if data.weight is None else data.weight[rows]
+        sums, parent = np.zeros((len(self.splits), 3)), self.splits.parent
+        add_errors = runnable(_add_errors, 4 * len(rows) * len(self.splits).bit_length())
+        add_errors(self.loss.power, parent, self.value, leaves, data.y[rows], weight, sums)
+        return sums
+
+
+class ConstantSearch:
+    """See `fitting.Search`. It grows the tree on all rows at once."""
+
+    def __init__(self, grower: Grower, is_validated: bool) -> None:
+        self.grower, self.data, self.options = grower, grower.data, grower.options
+        self._whole = self._grown(None, grower.threads, last_use=not is_validated)
+
+    def sequence(self) -> PruningSequence:
+        return weakest_link_sequence(self._whole.splits, self._valued(self._whole).stats)
+
+    def grow_fold(self, among: Bools) -> ConstantTree:
+        return self._valued(self._grown(among, threads=1))  # folds run side by side
+
+    def own_alpha(self, alpha: float) -> float:
+        return alpha
+
+    def in_users_units(self, predictions: Floats) -> Floats:
+        return predictions
+
+    def finished(self, splitting: Bools | None) -> tuple[Tree, Indices]:
+        grown = self._whole if splitting is None else self._whole.pruned(splitting)
+        valued, prior = self._valued(grown), prior_weight(grown, self.options)
+        tree = Tree(
+            self.data.predictors,
+            grown.splits,
+            ConstantLeaves(valued.value),
+            evidence=Evidence(valued.stats),
+            provenance=Provenance(prior_weight=prior, ties=grown.ties, remarks=grown.remarks),
+        )
+        return tree, grown.leaf_of_row()
+
+    def _grown(self, among: Bools | None, threads: int | None, last_use: bool = False) -> Grown:
+        if self.options.search == "optimal":
+            from plainleaf.growing.optimal import grow_optimal
+
+            return grow_optimal(self.grower, among, threads)
+        return self.grower.grow(among, threads, last_use)
+
+    def _valued(self, grown: Grown) -> ConstantTree:
+        value = node_values(grown, self.data.predictors, self.options)
+        stats = about_values(grown.stats, grown.splits, grown.loss, value)
+        return ConstantTree(grown.splits, stats, grown.loss, value)
+
+
+@kernel
+def _add_errors(
+    power: float, parent: Indices, value: Floats, leaf: Indices, y: Floats, w: Floats, sums: Floats
+) -> None:
+    for row in range(len(y)):
+        node = leaf[row]
+        while node >= 0:
+            error = w[row] * unit_deviance(power, y[row], value[node])
+            sums[node, 0] += error
+            sums[node, 1] += error * w[row]
+            sums[node, 2] += error * error
+            node = parent[node]
