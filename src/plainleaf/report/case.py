@@ -15,7 +15,7 @@ from plainleaf.numbers import exact
 from plainleaf.plots.reductions import unfolded
 from plainleaf.report.range_section import range_text
 from plainleaf.summary.node_labels import branch_text
-from plainleaf.summary.printed import value_digits
+from plainleaf.summary.node_table import value_digits
 from plainleaf.tree.tree import Tree
 from plainleaf.wording.document import as_plain_data
 from plainleaf.wording.notation import written_name

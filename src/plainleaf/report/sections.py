@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from plainleaf.checks.compare.backtest_text import comparison
-from plainleaf.checks.drift.drift_text import drift_printout
+from plainleaf.checks.drift.drift_text import drift_report
 from plainleaf.checks.interactions.pairs_text import findings_blocks
 from plainleaf.data.dataset import Dataset
 from plainleaf.data.description import column_types
@@ -26,9 +26,10 @@ from plainleaf.report.opening import findings, is_measured
 from plainleaf.report.outline import Outline, outline_of
 from plainleaf.report.pattern_section import pattern_blocks
 from plainleaf.report.reproduce import reproduction_blocks
-from plainleaf.summary import measures, printed
+from plainleaf.summary import measures, printed, size_text
 from plainleaf.summary.line_summary import line_printout
 from plainleaf.summary.node_labels import node_labels, typeset
+from plainleaf.summary.node_table import node_figures
 from plainleaf.tree.options import Options
 from plainleaf.tree.regions import leaf_regions
 from plainleaf.tree.tree import Tree
@@ -165,7 +166,7 @@ def _leaves(tree: Tree) -> Iterator[Part]:
         "leaf": [str(number + 1) for number in range(len(nodes))],
         "rule": [typeset(rule_text(region, tree.predictors)) for region in regions],
     }
-    figures = printed.node_figures(tree)
+    figures = node_figures(tree)
     columns |= {name: [column[node] for node in nodes] for name, column in figures.items()}
     if tree.leaf_model.used and "RSS" in columns:
         columns["RSS"] = [rounded(rss) for rss in measures.leaf_deviances(tree)[:MOST_ROWS]]
@@ -190,12 +191,12 @@ def _size(subject: Subject) -> Iterator[Part]:
     tree = subject.tree
     if tree.provenance.origin != "fitted":
         yield Paragraph(f"The tree was {tree.provenance.origin}, so its size was not chosen here.")
-    yield from printed.size_blocks(tree)
+    yield from size_text.size_blocks(tree)
     if larger := tree.min_rule_tree:
         yield _figure(Subject(larger), "tree", max_leaves=_DRAWN_LEAVES)
     if is_measured(tree) and len(measures.pruning_of(tree).leaves) > 1:
         yield _figure(subject, "cv")
-        yield printed.pruning_grid(tree)
+        yield size_text.pruning_grid(tree)
 
 
 def _interactions(subject: Subject, training: ReportData | None) -> Iterator[Part]:
@@ -263,6 +264,6 @@ def _drift(tree: Tree, rows: Dataset | None) -> Iterator[Part]:
     yield Heading("Actual against expected")
     yield _figure(Subject(tree, rows), "actual")
     if tree.n_leaves < MOST_ROWS:
-        yield from drift_printout(tree, rows).blocks
+        yield from drift_report(tree, rows).blocks
     else:
         yield Paragraph("plainleaf drift gives the figures for every leaf.")
