@@ -60,7 +60,7 @@ def measure_joint(moments: Moments, columns: list[int], sample: Floats) -> Joint
     leverage = _upper_bounds(joint, sample)
     if np.isnan(sample.min()):
         # Only the highest matter, so the rest are made exact only if the highest fall among them.
-        cutoff = np.quantile(leverage, 0.9)
+        cutoff = _percentile(leverage, 0.9)
         _make_exact(joint, sample, leverage, cutoff)
         if _percentile(leverage) < cutoff * (1 + _percentile(leverage)):
             _make_exact(joint, sample, leverage, 0)
@@ -78,9 +78,9 @@ def leverages(joint: Joint, x: Floats) -> Floats:
     return leverage
 
 
-def _percentile(leverage: Floats) -> float:
-    """A training row's own leverage, so that no more than 1% of them are above it."""
-    rank = math.ceil(PERCENTILE * (len(leverage) - 1))
+def _percentile(leverage: Floats, share: float = PERCENTILE) -> float:
+    """A training row's own leverage, so that at least this share of them are not above it."""
+    rank = math.ceil(share * (len(leverage) - 1))
     return float(np.partition(leverage, rank)[rank])
 
 

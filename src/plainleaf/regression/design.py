@@ -161,19 +161,15 @@ def _filled_with_means(design: Design) -> Moments:
     gram, _ = design.gram(design.least_squares)
     numbers, count = design.numbers, len(design.numbers.predictor)
     present = np.full(count, gram[0, 0])
-    pairs = np.zeros((0, 2), int)
-    if len(design.indicators):
-        predictor, level = design.indicators.T
-        pairs = np.argwhere((numbers.predictor[:, None] == predictor) & (level == MISSING))
-    own, flags = pairs[:, 0], 1 + count + pairs[:, 1]
+    predictor, level = design.indicators.T
+    own, flags = np.nonzero((numbers.predictor[:, None] == predictor) & (level == MISSING))
+    flags = flags + 1 + count
     present[own] -= gram[0, flags]
     means = numbers.centre + gram[0, 1 : count + 1] / np.maximum(present, 1e-300) / numbers.scale
     fill = (means - numbers.centre) * numbers.scale  # of the mean as it is stored, rounded
-    if len(own):
-        gram[1 + own] += fill[own, None] * gram[flags]
-        gram[:, 1 + own] += fill[own] * gram[:, flags]
-    filled = Scaling(numbers.predictor, numbers.centre, numbers.scale, fill)
-    return Moments(replace(design, numbers=filled), gram, means)
+    gram[1 + own] += fill[own, None] * gram[flags]
+    gram[:, 1 + own] += fill[own] * gram[:, flags]
+    return Moments(replace(design, numbers=replace(numbers, fill=fill)), gram, means)
 
 
 def _design(data: Dataset, ranges: Ranges, columns: Sequence[int], threads: int | None) -> Design:

@@ -92,8 +92,7 @@ class Additive:
         """The effect of a term that is not in the model, from its new part."""
         if self.is_exact or not part.any():
             return _UNKNOWN
-        influence = part / (part @ part)
-        return self._estimate(influence, self.residual)
+        return self._estimate(part / (part @ part), self.residual)
 
     def coefficients(self, count: int) -> list[Estimate]:
         """The effects of the last `count` terms that the model began with."""
