@@ -4,6 +4,9 @@ import re
 from pathlib import Path
 
 import pytest
+import reference
+
+import plainleaf
 
 ROOT = Path(__file__).parents[1]
 PAGES = {page.name: page for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]}
@@ -32,3 +35,11 @@ def test_links_lead_to_files(name):
 def test_the_readme_lists_every_page():
     readme = PAGES["README.md"].read_text(encoding="utf-8")
     assert [name for name in PAGES if f"docs/{name}" not in readme] == ["README.md"]
+
+
+def test_the_reference_is_up_to_date():
+    assert reference.PAGE.read_text(encoding="utf-8") == reference.page_text()
+
+
+def test_dir_shows_only_public_names():
+    assert set(dir(plainleaf)) == {*plainleaf.__all__, "TreeRegressor"}

@@ -16,12 +16,21 @@ from plainleaf.tree.routing import find_leaves
 from plainleaf.wording import document
 
 if TYPE_CHECKING:
+    from collections.abc import Mapping, Sequence
+
     import polars as pl
+    from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
     from plainleaf.arrays import Floats, Ints
     from plainleaf.atomic import PathLike
+    from plainleaf.checks.drift.drift_text import DriftReport
+    from plainleaf.checks.explain.explanation import Explanation
+    from plainleaf.checks.interactions.interaction_report import InteractionReport
+    from plainleaf.checks.worked.records import Worked
     from plainleaf.data.dataset import Dataset
+    from plainleaf.summary.line_summary import LineReport
+    from plainleaf.summary.model_summary import ModelSummary
     from plainleaf.tree.tree import Tree
 
 
@@ -33,10 +42,12 @@ class Model:
 
     @property
     def n_leaves(self) -> int:
+        """How many leaves the tree has."""
         return self.tree.n_leaves
 
     @property
     def predictors(self) -> list[str]:
+        """The names of the columns that a prediction needs."""
         return [predictor.name for predictor in self.tree.predictors]
 
     @property
@@ -76,7 +87,7 @@ class Model:
 
         return audit_table(self.tree, prediction.table_for(self.tree, data), rates)
 
-    def explain(self, row: Any, *, rates: bool = False) -> Any:
+    def explain(self, row: Any, *, rates: bool = False) -> Explanation:
         """One row's path, its leaf, and whether the training data supports the answer."""
         from plainleaf.checks.explain.explanation import explanation
 
@@ -90,7 +101,7 @@ class Model:
         *,
         node: int | None = None,
         constant: float | None = None,
-    ) -> Any:
+    ) -> Worked:
         """The arithmetic behind the tree, step by step, on the training rows.
 
         `node` picks the node, as printed, whose candidate cuts are listed. `constant` is a value
@@ -100,7 +111,7 @@ class Model:
 
         return worked_solution(self.tree, self._rows(data, target), node, constant)
 
-    def line(self) -> Any:
+    def line(self) -> LineReport:
         """The comparison line: its coefficients and standard errors, and how it was fitted."""
         from plainleaf.summary.line_summary import line_printout
 
@@ -121,6 +132,36 @@ class Model:
         rows = self._rows(data, target)
         assert rows is not None
         return drift_table(self.tree, rows)
+
+    def drift(self, data: Any, target: Any = None) -> DriftReport:
+        """The table of `actual_vs_expected`, with its totals and a verdict in words."""
+        from plainleaf.checks.drift.drift_text import drift_report
+
+        return drift_report(self.tree, prediction.labelled_rows(self.tree, data, target))
+
+    def interaction_report(
+        self, data: Any = None, target: Any = None, *, seed: int = 0
+    ) -> InteractionReport:
+        """Interactions in words: what the tree says and, given data, what the data says."""
+        from plainleaf.checks.interactions.interaction_report import report_on_tree
+
+        return report_on_tree(self.tree, data, target, seed)
+
+    def summary(
+        self,
+        *,
+        pruning: bool = False,
+        importance: bool = False,
+        rules: bool = False,
+        line: bool = False,
+    ) -> ModelSummary:
+        """The printed tree, or else the parts asked for. `.to_dict()` gives the figures."""
+        from plainleaf.summary.model_summary import model_summary
+
+        text, stated_line = self.rules() if rules else None, self.line() if line else None
+        return model_summary(
+            self.tree, pruning=pruning, importance=importance, rules=text, line=stated_line
+        )
 
     def leaves(self) -> pl.DataFrame:
         """One row a leaf, left to right."""
@@ -146,17 +187,78 @@ class Model:
 
         return rules_text(self.tree)
 
-    def to_sql(self, dialect: str = "duckdb", table: str = "t", **options: Any) -> str:
-        """A SELECT of the table's columns plus prediction, leaf and support."""
+    def to_sql(
+        self, dialect: str = "duckdb", table: str = "t", *, prefix: str = "", rates: bool = False
+    ) -> str:
+        """One SQL query that returns the table's columns, then prediction, leaf and support.
+
+        `dialect` is "duckdb", "sqlite", "postgres" or "spark". `table` is the table or view to
+        score, such as "sales.cars". `prefix` goes before the three added names. With `rates`, the
+        query predicts per unit of exposure, as `predict` does.
+        """
         from plainleaf.sql import to_sql
 
-        return to_sql(self.tree, dialect, table, **options)
+        return to_sql(self.tree, dialect, table, prefix=prefix, rates=rates)
 
-    def plot(self, kind: str = "tree", **options: Any) -> Figure:
-        """A matplotlib figure; give `path=` to save it. The manual lists the kinds."""
+    def plot(
+        self,
+        kind: str = "tree",
+        *,
+        data: Any = None,
+        target: Any = None,
+        path: PathLike | None = None,
+        ax: Axes | None = None,
+        title: str | None = None,
+        row: Any = None,
+        node: int | None = None,
+        max_leaves: int | None = None,
+        direction: str | None = None,
+        x: str | None = None,
+        y: str | None = None,
+        at: Mapping[str, Any] | None = None,
+        curves: int | None = None,
+        limits: Sequence[Any] | None = None,
+        by: str | None = None,
+        against: str | Sequence[str] | None = None,
+        bins: int | None = None,
+    ) -> Figure:
+        """Draw a figure, and return it as a matplotlib Figure.
+
+        Every kind takes `data` (rows to show), `target`, `path` (an .svg, .png or .pdf file to
+        write), `ax` (your own axes to draw in) and `title`. The kinds, with their own options:
+
+        - "tree": the branches and leaves. `row`, `node`, `max_leaves`, `direction`.
+        - "splits": the rows at each split, as a scatter. `row`, `node`, `max_leaves`.
+        - "extrapolation": predictions along one predictor. `x`, `row`, `at`, `curves`, `limits`.
+        - "partition": the leaves in the plane of two predictors. `x`, `y`, `row`, `at`.
+        - "cv": the error of each size of tree.
+        - "importance": how much each predictor improves the fit.
+        - "actual": actual against predicted in new data, by leaf or by a column. `by`, `bins`.
+        - "lift", "double_lift": how well predictions sort new rows. `against`, `bins`.
+        """
         from plainleaf.plots import plot
 
-        return plot(self.tree, kind, **options)
+        return plot(
+            self.tree,
+            kind,
+            data=data,
+            target=target,
+            path=path,
+            ax=ax,
+            title=title,
+            row=row,
+            node=node,
+            max_leaves=max_leaves,
+            direction=direction,
+            x=x,
+            y=y,
+            at=at,
+            curves=curves,
+            limits=limits,
+            by=by,
+            against=against,
+            bins=bins,
+        )
 
     def report(self, path: PathLike, data: Any = None, new_data: Any = None) -> None:
         """Write one self-contained HTML page. `data` is the training rows."""
@@ -165,6 +267,7 @@ class Model:
         write_report(self.tree, path, data, new_data)
 
     def save(self, path: PathLike) -> None:
+        """Write the model as a JSON file, which `plainleaf.load` opens."""
         from plainleaf.model_file.storage import write_model
 
         write_model(self.tree, path)

@@ -7,7 +7,6 @@ import click
 from plainleaf import api
 from plainleaf.cli import common
 from plainleaf.cli.file_options import reading_options
-from plainleaf.cli.show import model_data
 from plainleaf.data.description import column_types
 from plainleaf.errors import PlainleafError
 from plainleaf.summary.printed import model_blocks
@@ -66,4 +65,4 @@ def fit(
         click.echo(f"Wrote the report to {report}.", err=True)
     # The notices have gone to standard error already.
     tree = model.tree.with_provenance(notices=())
-    click.echo(json_text(model_data(model)) if as_json else as_text(model_blocks(tree)))
+    click.echo(json_text(model.summary().to_dict()) if as_json else as_text(model_blocks(tree)))

@@ -12,7 +12,7 @@ from plainleaf.arrays import Bools, Floats, Indices, Ints
 from plainleaf.data.dataset import Dataset
 from plainleaf.growing.constant_leaves import ConstantSearch
 from plainleaf.growing.crossval import Unpruned, cross_validate
-from plainleaf.growing.folds import deal_folds
+from plainleaf.growing.folds import deal_folds, shuffled_ranks
 from plainleaf.growing.greedy.grower import Grower
 from plainleaf.growing.pruning import PruningSequence
 from plainleaf.growing.requirements import check_fit, guard_notices, leak_notices
@@ -61,8 +61,20 @@ def fit_tree(
 ) -> Fitted:
     """A tree with its statistics. Ranges, the line and intervals are for the caller to add."""
     check_fit(data, options)
+    if not options.is_cross_validated or len(data) == 1:
+        fold_of_row = None
+    elif fold_of_row is None:
+        fold_of_row = deal_folds(data, options.folds, options.seed)
+    if options.leaves == "linear":
+        # That search samples the first rows, so they go in an order set by what they hold.
+        place = shuffled_ranks(data, options.seed)
+        order = np.argsort(place)
+        folds = None if fold_of_row is None else fold_of_row[order]
+        fitted = _fit(data.take(order), options, folds, threads, progress)
+        held_out = None if fitted.held_out is None else fitted.held_out[place]
+        return Fitted(fitted.tree, fitted.leaf_of_row[place], held_out)
     y_scale = w_scale = 1.0
-    if options.fitted_loss.is_squared and options.leaves == "constant":
+    if options.fitted_loss.is_squared:
         y_scale, w_scale = _scale_of(data.y), _scale_of(data.weight)
     if y_scale == w_scale == 1:
         return _fit(data, options, fold_of_row, threads, progress)
@@ -102,10 +114,6 @@ def _fit(
     threads: int | None,
     progress: Progress | None,
 ) -> Fitted:
-    if not options.is_cross_validated or len(data) == 1:
-        fold_of_row = None
-    elif fold_of_row is None:
-        fold_of_row = deal_folds(data, options.folds, options.seed)
     trees = 1 if fold_of_row is None else int(fold_of_row.max()) + 2
     grower = Grower(data, options, threads, trees)
     notices = (*leak_notices(grower), *data.notices)

@@ -6,7 +6,6 @@ import numpy as np
 
 from plainleaf.arrays import Bools, Floats, Indices
 from plainleaf.data.dataset import Dataset
-from plainleaf.growing.folds import shuffled_ranks
 from plainleaf.growing.grown import Grown
 from plainleaf.growing.linear.growth import MOST_LEAVES, LinearTree, grow
 from plainleaf.growing.linear.leaf_design import MOST_LEVELS, design_of
@@ -25,15 +24,14 @@ FOLD_ROWS = 20_000  # a fold's tree is grown on no more rows than this
 
 
 class LinearSearch:
-    """See `fitting.Search`. It works in standard units, on rows in a seeded shuffle."""
+    """See `fitting.Search`. It works in standard units, on rows that are already shuffled."""
 
     def __init__(self, data: Dataset, options: Options, is_validated: bool) -> None:
         self._given, self._options, self._is_validated = data, options, is_validated
-        self._place = shuffled_ranks(data, options.seed)
-        self._design = design = design_of(data.take(np.argsort(self._place)))
+        self._design = design = design_of(data)
         self._largest_weight = float(data.weight_or_ones.max())
-        self.data = replace(data, y=design.y[self._place], weight=design.w[self._place])
-        self._whole = grow(design, np.arange(len(data)), options, is_validated, self._place)
+        self.data = replace(data, y=design.y, weight=design.w)
+        self._whole = grow(design, np.arange(len(data)), options, is_validated)
 
     def sequence(self) -> PruningSequence:
         design, whole = self._design, self._whole
@@ -41,8 +39,8 @@ class LinearSearch:
         return replace(weakest_link_sequence(whole.splits, whole.stats), baseline=about_mean or 1.0)
 
     def grow_fold(self, among: Bools) -> LinearTree:
-        rows = np.sort(self._place[among])[:FOLD_ROWS]
-        return grow(self._design, rows, self._options, True, self._place)
+        rows = np.flatnonzero(among)[:FOLD_ROWS]
+        return grow(self._design, rows, self._options, True)
 
     def own_alpha(self, alpha: float) -> float:
         return alpha / self._design.y_scale / self._design.y_scale / self._largest_weight

@@ -32,7 +32,6 @@ class LinearTree:
     stats: NodeStats
     fits: list[Fit]  # by node
     design: LeafDesign
-    place: Ints  # by row of the data set, its row in the design
 
     def predict(self, rows: Ints, nodes: Indices) -> Floats:
         out = np.empty(len(rows))
@@ -49,7 +48,7 @@ class LinearTree:
         return sums
 
     def _predict_at(self, node: int, rows: Ints) -> Floats:
-        z = self.design.z.take(self.place[rows], axis=0)
+        z = self.design.z.take(rows, axis=0)
         return self.fits[node].predict(z, self.design.floor)
 
 
@@ -68,10 +67,8 @@ def smallest_leaf(options: Options, rows: int) -> int:
     return max(least, int(0.6 * math.sqrt(rows))) if options.min_leaf == "auto" else least
 
 
-def grow(
-    design: LeafDesign, rows: Ints, options: Options, cautious: bool, place: Ints
-) -> LinearTree:
-    """A tree on these rows of the design, which must be in rising order."""
+def grow(design: LeafDesign, rows: Ints, options: Options, cautious: bool) -> LinearTree:
+    """A tree on these rows, which must be in rising order."""
     overrun, min_leaf = measure_overrun(design, rows), smallest_leaf(options, len(rows))
     most_leaves = options.max_leaves or (MOST_LEAVES if cautious else math.inf)
     deepest = math.inf if options.max_depth is None else options.max_depth
@@ -100,7 +97,7 @@ def grow(
             break
         _, _, node, split, fresh = heapq.heappop(waiting)
         node.split, node.children, leaves = split, fresh, leaves + 1
-    return _in_preorder(design, root, place)
+    return _in_preorder(design, root)
 
 
 def _divide(
@@ -114,7 +111,7 @@ def _divide(
     return [_Node(*pair, node.depth + 1) for pair in zip(groups, fits, strict=True)], evidence
 
 
-def _in_preorder(design: LeafDesign, root: _Node, place: Ints) -> LinearTree:
+def _in_preorder(design: LeafDesign, root: _Node) -> LinearTree:
     nodes, waiting = [], [root]
     while waiting:
         nodes.append(waiting.pop())
@@ -125,4 +122,4 @@ def _in_preorder(design: LeafDesign, root: _Node, place: Ints) -> LinearTree:
     gain, unknown = np.zeros(len(rss)), np.full(len(rss), np.nan)
     gain[branches] = rss[branches] - rss[branches + 1] - rss[splits.right[branches]]
     stats = NodeStats(unknown, weight, unknown, rss, gain)
-    return LinearTree(splits, stats, [node.fit for node in nodes], design, place)
+    return LinearTree(splits, stats, [node.fit for node in nodes], design)
