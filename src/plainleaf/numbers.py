@@ -2,10 +2,17 @@
 
 import math
 
+_SHORT_DIGITS = 12
+
 
 def exact(number: float) -> str:
     """The shortest text that reads back as the same double: 45, 0.15, 1e-08."""
     return repr(float(number) + 0.0).removesuffix(".0")
+
+
+def is_short(number: float) -> bool:
+    """Whether a person could have typed the number: it has few significant figures."""
+    return float(f"{number:.{_SHORT_DIGITS}g}") == number
 
 
 def rounded(number: float, digits: int = 4) -> str:

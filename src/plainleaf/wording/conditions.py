@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable, Sequence
+from typing import NamedTuple
 
 from plainleaf.data.predictors import NEW_LEVEL, Kind, Predictor
 from plainleaf.numbers import exact
@@ -10,7 +11,12 @@ from plainleaf.tree.splits import Split
 from plainleaf.wording.notation import written_level, written_name
 
 _FEW_LEVELS = 12
-_SHORT_CUT = 6  # characters
+_FAR_SHORTER = 4  # characters
+
+
+class CutText(NamedTuple):
+    text: str
+    goes_left: bool  # whether the value that `text` names is itself on the left of the cut
 
 
 def rule_text(region: Region, predictors: Sequence[Predictor], brief: bool = False) -> str:
@@ -55,25 +61,44 @@ def _range_text(name: str, predictor: Predictor, low: float, high: float) -> str
     if predictor.kind is Kind.BOOLEAN:
         return f"{name} is {'true' if low >= 0 else 'false'}"
     if low == -math.inf:
-        text, is_cut = cut_text(predictor, high)
-        return f"{name} {'<=' if is_cut else '<'} {text}"
-    text, is_cut = cut_text(predictor, low)
+        return f"{name} {cut_test(predictor, high, left=True)}"
     if high == math.inf:
-        return f"{name} {'>' if is_cut else '>='} {text}"
-    return f"{text} {'<' if is_cut else '<='} {_range_text(name, predictor, -math.inf, high)}"
+        return f"{name} {cut_test(predictor, low, left=False)}"
+    text, goes_left = cut_text(predictor, low)
+    return f"{text} {'<' if goes_left else '<='} {name} {cut_test(predictor, high, left=True)}"
 
 
-def cut_text(predictor: Predictor, cut: float) -> tuple[str, bool]:
-    """The cut and True; or, where that is far shorter, the next value above it and False.
+def cut_test(predictor: Predictor, cut: float, left: bool) -> str:
+    """One side of a cut, with its sign: `<= 3`, `< 3`, `> 3` or `>= 3`."""
+    text, goes_left = cut_text(predictor, cut)
+    left_sign, right_sign = ("<=", ">") if goes_left else ("<", ">=")
+    return f"{left_sign if left else right_sign} {text}"
+
+
+def cut_text(predictor: Predictor, cut: float) -> CutText:
+    """The last value on the left of a cut, or the first on its right if that is far shorter.
 
     So a typed `x < 3` prints as it was typed, and not as `x <= 2.9999999999999996`.
     """
-    text = predictor.text(cut)
-    if predictor.kind is Kind.NUMERIC and len(text) > _SHORT_CUT:
-        above = math.nextafter(cut, math.inf)
-        if math.isfinite(above) and len(exact(above)) < len(text) - 3:
-            return exact(above), False
-    return text, True
+    if predictor.kind is not Kind.NUMERIC:
+        return CutText(predictor.text(cut), True)
+    last, first = cut, math.nextafter(cut, math.inf)
+    if _is_far_shorter(first, last):
+        return CutText(exact(first), False)
+    return CutText(exact(last), True)
+
+
+def bound_text(predictor: Predictor, value: float) -> str:
+    """An end of a range. That of a typed `x < 3` is `just below 3`."""
+    if predictor.kind is Kind.NUMERIC:
+        for words, direction in (("just below", math.inf), ("just above", -math.inf)):
+            if _is_far_shorter(neighbour := math.nextafter(value, direction), value):
+                return f"{words} {exact(neighbour)}"
+    return predictor.text(value)
+
+
+def _is_far_shorter(number: float, other: float) -> bool:
+    return math.isfinite(number) and len(exact(number)) + _FAR_SHORTER <= len(exact(other))
 
 
 def _set_text(name: str, predictor: Predictor, codes: frozenset[int], brief: bool) -> str:

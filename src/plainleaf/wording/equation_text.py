@@ -1,4 +1,4 @@
-"""The wording of a leaf's equation. Its numbers are written in full, never rounded:
+"""The wording of a leaf's value or equation. An equation's numbers are written in full:
 
 max(0, 23.4 - 0.5 * (clip(x, 1, 10) - 4.2) + group{a: 1.2, b: -0.3, missing: 2} + flag{true: 4})
 """
@@ -7,13 +7,22 @@ import math
 from collections.abc import Sequence
 
 from plainleaf.data.predictors import Kind, Predictor
-from plainleaf.numbers import exact
+from plainleaf.numbers import exact, is_short, rounded
 from plainleaf.tree.equations import Equation, Offsets, Slope
 from plainleaf.tree.tree import Tree
 from plainleaf.wording.document import Block, Paragraph
 from plainleaf.wording.notation import written_level, written_name
 
 _TIMES = (Kind.DATE, Kind.DATETIME)
+
+
+def value_text(tree: Tree, node: int, digits: int) -> str:
+    """A node's value: as it was typed or pasted, or else rounded to `digits` figures."""
+    value = float(tree.value[node])
+    # A typed tree that was measured on data has its leaves' ranges; its means were not typed.
+    stats = tree.evidence.stats if tree.evidence.leaf_ranges or tree.evidence.responses else None
+    is_typed = tree.provenance.origin == "typed" and not (stats and stats.mean[node] == value)
+    return exact(value) if is_typed and is_short(value) else rounded(value, digits)
 
 
 def equation_text(tree: Tree, node: int) -> str:

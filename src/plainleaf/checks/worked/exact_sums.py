@@ -8,6 +8,7 @@ import numpy as np
 
 from plainleaf.arrays import Indices
 from plainleaf.data.dataset import Dataset
+from plainleaf.numbers import is_short
 from plainleaf.tree.losses import Loss
 from plainleaf.tree.splits import Splits
 from plainleaf.tree.statistics import NodeStats, measure
@@ -15,15 +16,13 @@ from plainleaf.tree.statistics import NodeStats, measure
 Number = Fraction | float
 
 EXACT_ROWS = 300
-_EXACT_DIGITS = 12
 
 
 @lru_cache(maxsize=4 * EXACT_ROWS)
 def as_written(number: float) -> Number:
     """The decimal that a short number was typed as, so that 0.1 is 1/10. Any other is kept."""
-    is_short = float(f"{number:.{_EXACT_DIGITS}g}") == number
     is_moderate = number == 0 or 1e-12 <= abs(number) < 1e12
-    return Fraction(repr(float(number))) if is_short and is_moderate else number
+    return Fraction(repr(float(number))) if is_short(number) and is_moderate else number
 
 
 def allows_fractions(rows: Dataset, loss: Loss) -> bool:
