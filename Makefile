@@ -2,8 +2,16 @@ PYTHON ?= python3
 BIN = .venv/bin
 SUDO = $(if $(filter 0,$(shell id -u)),,sudo)
 APT = $(SUDO) apt-get update -qq && $(SUDO) env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq
+UV = $(BIN)/uv
+OLDEST_PYTHON = 3.11
+NEWEST_PYTHON = 3.15
 
-.PHONY: demo test test-browser test-postgres test-spark test-install bench
+# A new environment build/$(1) with Python $(2), from conda-forge if micromamba is here, else by uv.
+environment = rm -rf build/$(1) && mkdir -p build && $(if $(shell command -v micromamba), \
+	micromamba create -qy -p $(CURDIR)/build/$(1) -c conda-forge python=$(2), \
+	$(UV) venv --quiet --python $(2) build/$(1))
+
+.PHONY: demo test test-lowest test-newest test-browser test-postgres test-spark test-install bench
 
 demo: .venv/has-base
 	mkdir -p build
@@ -15,7 +23,21 @@ test: .venv/has-test
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+	$(BIN)/python -m plainleaf.compiled
 	$(BIN)/pytest -q
+
+# The oldest Python and the lowest version of each library that pyproject.toml allows.
+test-lowest: .venv/has-versions
+	$(call environment,lowest,$(OLDEST_PYTHON))
+	$(UV) pip compile --quiet --python build/lowest --resolution lowest-direct --no-deps \
+		--extra sklearn --extra stats pyproject.toml > build/lowest/pins.txt
+	$(UV) pip install --quiet --python build/lowest --constraint build/lowest/pins.txt -e ".[test]"
+	build/lowest/bin/python -m pytest -q $(TESTS)
+
+test-newest: .venv/has-versions
+	$(call environment,newest,$(NEWEST_PYTHON))
+	$(UV) pip install --quiet --python build/newest -e ".[test]"
+	build/newest/bin/python -m pytest -q $(TESTS)
 
 test-browser: .venv/has-test .venv/has-browser
 	test -n "$$PLAINLEAF_CHROMIUM" || command -v chromium || ($(APT) chromium)

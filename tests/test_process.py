@@ -2,7 +2,6 @@
 
 import multiprocessing
 import os
-import shutil
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -54,18 +53,21 @@ def test_a_forked_child_can_fit():
 
 
 def test_kernels_run_where_no_cache_can_be_written(tmp_path):
-    # Files stand where the folders would go, which stops root as well as permissions stop others.
-    package = Path(plainleaf.__file__).parent
-    copy = shutil.copytree(package, tmp_path / "plainleaf", ignore=lambda *_: ["__pycache__"])
-    for blocked in (tmp_path / "home", copy / "tree" / "__pycache__"):
-        blocked.touch()
+    # A file stands where the folder would go, which stops root as permissions stop others.
+    (tmp_path / "home").touch()
     script = """
 import numpy as np, plainleaf.tree.losses as losses
-print(losses.__file__, losses.Loss("poisson", 1.0).deviances(np.zeros(10**6), np.ones(10**6)).sum())
+print(losses.Loss("poisson", 1.0).deviances(np.zeros(10**7), np.ones(10**7)).sum())
 """
-    environment = {"HOME": str(tmp_path / "home"), "PYTHONPATH": str(tmp_path)}
-    output = run(sys.executable, "-c", script, env=environment)
-    assert output.split() == [str(copy / "tree" / "losses.py"), "2000000.0"]
+    environment = {**os.environ, "PLAINLEAF_CACHE": str(tmp_path / "home" / "cache")}
+    assert run(sys.executable, "-c", script, env=environment) == "20000000.0\n"
+
+
+def test_the_demo_does_not_wait_for_the_compiler(tmp_path):
+    environment = {**os.environ, "PLAINLEAF_CACHE": str(tmp_path), "PLAINLEAF_KERNELS": "auto"}
+    fit = ["fit", plainleaf.example_path(), "--target", "mpg", "--exclude", "name"]
+    assert "displacement <= 190.5" in run(sys.executable, "-m", "plainleaf", *fit, env=environment)
+    assert not list(tmp_path.iterdir())
 
 
 @pytest.mark.install
@@ -75,12 +77,16 @@ def test_an_installed_copy_runs_the_main_job(tmp_path, source):
     tools, requirement = tmp_path / "venv" / "bin", f"git+{ROOT.as_uri()}"
     if source == "wheel":
         run(tools / "pip", "wheel", "--no-deps", "--wheel-dir", tmp_path, ROOT)
-        (requirement,) = tmp_path.glob("plainleaf-*.whl")
+        (requirement,) = tmp_path.glob("plainleaf-*-cp3*.whl")
+        assert not requirement.name.endswith("-any.whl")
     run(tools / "pip", "install", requirement)
     where = "import plainleaf; print(plainleaf.example_path())"
     example = Path(run(tools / "python", "-c", where, cwd=tmp_path).strip())
     assert example.is_relative_to(tmp_path)
     assert (example.parents[1] / "py.typed").exists()
     fit = ["fit", example, "--target", "mpg", "--report", "report.html"]
-    assert "displacement <= 190.5" in run(tools / "plainleaf", *fit, cwd=tmp_path)
+    cache = tmp_path / "cache"
+    environment = {**os.environ, "PLAINLEAF_CACHE": str(cache), "PLAINLEAF_KERNELS": "compiled"}
+    assert "displacement <= 190.5" in run(tools / "plainleaf", *fit, cwd=tmp_path, env=environment)
+    assert not cache.exists(), "the wheel lacks some compiled code"
     assert "Try a case" in (tmp_path / "report.html").read_text(encoding="utf-8")
