@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from plainleaf.arrays import Bools, Floats, Indices, Ints
+from plainleaf.arrays import Bools, Floats, Floats2D, Indices, Ints
 from plainleaf.compiled import kernel, runnable
 from plainleaf.data.dataset import Dataset
 from plainleaf.growing.greedy.grower import Grower
@@ -86,7 +86,13 @@ class ConstantSearch:
 
 @kernel
 def _add_errors(
-    power: float, parent: Indices, value: Floats, leaf: Indices, y: Floats, w: Floats, sums: Floats
+    power: float,
+    parent: Indices,
+    value: Floats,
+    leaf: Indices,
+    y: Floats,
+    w: Floats,
+    sums: Floats2D,
 ) -> None:
     for row in range(len(y)):
         node = leaf[row]

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from plainleaf.arrays import Array, Floats, Indices
+from plainleaf.arrays import Array, Floats, Indices, Matrix, MatrixBits, UInt64s
 from plainleaf.compiled import inline_kernel, kernel, kernel_matrix, runnable
 
 # The constants of SplitMix64. Unlike NumPy's generators, it is the same in every version.
@@ -32,7 +32,7 @@ def scrambled(bits: Array) -> Array:
 
 
 @kernel
-def _fill_hashes(x: Floats, bits: Array, first: int, columns: Indices, out: Array) -> None:
+def _fill_hashes(x: Matrix, bits: MatrixBits, first: int, columns: Indices, out: UInt64s) -> None:
     for row in range(len(out)):
         out[row] = 0
         for column in columns:

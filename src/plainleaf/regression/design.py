@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from plainleaf.arrays import Floats, Indices
+from plainleaf.arrays import Floats, Floats2D, Indices, Indices2D, Matrix
 from plainleaf.compiled import kernel, kernel_matrix, runnable
 from plainleaf.data.dataset import Dataset
 from plainleaf.regression.products import WIDE, block_rows, cross_products
@@ -218,13 +218,13 @@ def _inverse_power_of_two(size: Floats) -> Floats:
 
 @kernel
 def _scale_block(
-    x: Floats,
+    x: Matrix,
     first: int,
     predictor: Indices,
     centre: Floats,
     scale: Floats,
     fill: Floats,
-    out: Floats,
+    out: Floats2D,
 ) -> None:
     """Transposes a few rows at a time, so that both sides stay in the fastest cache."""
     for tile in range(0, out.shape[1], _TILE_ROWS):
@@ -238,7 +238,7 @@ def _scale_block(
 
 @kernel
 def _list_active(
-    x: Floats, first: int, coded: Indices, slots: Indices, ends: Indices, active: Indices
+    x: Matrix, first: int, coded: Indices2D, slots: Indices, ends: Indices, active: Indices
 ) -> None:
     """A row's indicators that are 1 are active[ends[row]:ends[row + 1]], in ascending order."""
     count = 0
@@ -262,7 +262,7 @@ def _add_effects(ends: Indices, active: Indices, effects: Floats, fitted: Floats
 
 
 @kernel
-def _add_indicators(ends: Indices, active: Indices, block: Floats, gram: Floats) -> None:
+def _add_indicators(ends: Indices, active: Indices, block: Floats2D, gram: Floats2D) -> None:
     """The lower triangle of the indicators' rows. block[0] is the root of each row's weight."""
     dense = len(block)
     for row in range(block.shape[1]):

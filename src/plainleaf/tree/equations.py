@@ -15,7 +15,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from plainleaf.arrays import Floats, Indices
+from plainleaf.arrays import Floats, Floats2D, Indices, Matrix
 from plainleaf.compiled import inline_kernel, kernel, kernel_matrix, runnable
 from plainleaf.data.predictors import Kind, Predictor
 from plainleaf.threads import parts, run_all, thread_count
@@ -127,12 +127,12 @@ def _sloped(
 
 @kernel
 def _evaluate(
-    ends: Floats,
+    ends: Floats2D,
     slope_start: Indices,
-    slopes: Floats,
+    slopes: Floats2D,
     offset_start: Indices,
-    offsets: Floats,
-    x: Floats,
+    offsets: Floats2D,
+    x: Matrix,
     leaf_of_row: Indices,
     first: int,
     stop: int,

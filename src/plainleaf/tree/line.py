@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from plainleaf.arrays import Floats, Indices
+from plainleaf.arrays import Floats, Indices, Matrix
 from plainleaf.compiled import kernel, kernel_matrix, runnable
 from plainleaf.threads import parts, run_all, thread_count
 
@@ -73,7 +73,7 @@ class Line:
 
 @kernel
 def _add_terms(
-    x: Floats,
+    x: Matrix,
     first: int,
     base: float,
     centre: Floats,

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from plainleaf.arrays import Bools, Floats, Indices
+from plainleaf.arrays import Bools, Floats, Floats2D, Indices, Matrix
 from plainleaf.compiled import kernel, kernel_matrix, runnable
 from plainleaf.data.dataset import Dataset
 from plainleaf.threads import parts, run_all, thread_count
@@ -92,7 +92,7 @@ def measure_leaf_ranges(
 
 @kernel
 def _scan_extremes(
-    x: Floats, first: int, stop: int, low: Floats, high: Floats, missing: Floats
+    x: Matrix, first: int, stop: int, low: Floats, high: Floats, missing: Floats
 ) -> None:
     for row in range(first, stop):
         for column in range(x.shape[1]):
@@ -132,13 +132,13 @@ def _list_path_predictors(
 
 @kernel
 def _widen_leaf_ranges(
-    x: Floats,
+    x: Matrix,
     first: int,
     stop: int,
     leaf_of_row: Indices,
     start: Indices,
     predictor: Indices,
-    bounds: Floats,
+    bounds: Floats2D,
 ) -> None:
     for row in range(np.uint32(first), np.uint32(stop)):
         leaf = np.uint32(leaf_of_row[row])

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from plainleaf.arrays import Array, Bools, Floats, Indices
+from plainleaf.arrays import Array, Bools, Floats, Indices, Matrix, UInt32s2D
 from plainleaf.compiled import inline_kernel, kernel, kernel_matrix, runnable
 from plainleaf.threads import parts, run_all, thread_count
 from plainleaf.tree.splits import Splits, Tests
@@ -81,12 +81,12 @@ def _descend(
     tests: Tests,
     height: int,
     has_levels: bool,
-    x: Floats,
+    x: Matrix,
     watch: Watch,
     nodes: Indices,
     first: int,
     stop: int,
-    spare: Array,
+    spare: UInt32s2D,
 ) -> None:
     """Advance a block of rows a level at a time, so that their steps overlap in the processor.
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from plainleaf.arrays import Array, Bools, Floats, Indices
+from plainleaf.arrays import Bools, Floats, Indices, UInt32s
 from plainleaf.compiled import kernel, runnable
 from plainleaf.tree.losses import TIE_TOLERANCE
 
@@ -17,8 +17,8 @@ LEAF = -1
 class Tests(NamedTuple):
     """What each node asks, in a form that kernels accept."""
 
-    column: Array  # the predictor, but 0 at a leaf
-    children: Array  # at 2 * node, the right child, then the left; a leaf is its own child
+    column: UInt32s  # the predictor, but 0 at a leaf
+    children: UInt32s  # at 2 * node, the right child, then the left; a leaf is its own child
     predictor: Indices
     right: Indices
     cut: Floats

@@ -11,7 +11,7 @@ from itertools import combinations
 
 import numpy as np
 
-from plainleaf.arrays import Bools, Floats, Indices, Ints
+from plainleaf.arrays import Bools, Floats, Floats2D, Indices, Ints, Ints2D
 from plainleaf.compiled import kernel, runnable
 from plainleaf.errors import PlainleafError
 from plainleaf.threads import parts, run_all, thread_count
@@ -162,10 +162,10 @@ def _share_reaching(
     wanted_before: Ints,
     a: int,
     b: int,
-    columns: Floats,
+    columns: Floats2D,
     weight: Floats,
     rows: Indices,
-    spans: Ints,
+    spans: Ints2D,
     share: Floats,
 ) -> None:
     """The weight that reaches each wanted leaf, if splits on a and b let every row go both ways.

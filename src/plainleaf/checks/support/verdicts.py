@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from plainleaf.arrays import Bools, Floats, Indices
+from plainleaf.arrays import Bools, Floats, Indices, Indices2D, Matrix
 from plainleaf.compiled import inline_kernel, kernel, kernel_matrix, runnable
 from plainleaf.data.predictors import Kind
 from plainleaf.evidence.joint import leverages, most_unusual
@@ -204,11 +204,11 @@ def _paths(tree: Tree) -> _Paths:
 def _judge_rows(
     limits: _Limits,
     paths: _Paths,
-    x: Floats,
+    x: Matrix,
     leaf_of_row: Indices,
     first: int,
     stop: int,
-    found: Indices,
+    found: Indices2D,
 ) -> None:
     """The rows of `found` are the first fields of Verdicts."""
     for row in range(np.uint32(first), np.uint32(stop)):

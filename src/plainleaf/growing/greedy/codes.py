@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from plainleaf.arrays import Array, Bools, Floats, Indices, Ints
+from plainleaf.arrays import Array, Bools, Floats, Floats2D, Indices, Ints, Matrix, UInt16s2D
 from plainleaf.compiled import inline_kernel, kernel, kernel_matrix, runnable
 from plainleaf.data.dataset import Dataset
 from plainleaf.data.predictors import Kind, in_name_order
@@ -86,13 +86,13 @@ def value_of(columns: Columns, column: int, row: int) -> float:
 def _fill_codes(
     first: int,
     stop: int,
-    x: Floats,
+    x: Matrix,
     position: Indices,
-    pending: Array,
-    knots: Floats,
-    slopes: Floats,
+    pending: Ints,
+    knots: Floats2D,
+    slopes: Floats2D,
     origin: Floats,
-    codes: Array,
+    codes: UInt16s2D,
     refuted: Bools,
     spare: Floats,
 ) -> None:

@@ -6,7 +6,7 @@ and its order is kept up as the rows divide. Both ways offer the same candidates
 
 import numpy as np
 
-from plainleaf.arrays import Array, Floats, Indices, Ints
+from plainleaf.arrays import Array, Floats, Indices, Ints, Ints2D
 from plainleaf.compiled import inline_kernel, kernel
 from plainleaf.growing.greedy.buckets import (
     CutGap,
@@ -39,6 +39,7 @@ from plainleaf.growing.greedy.state import (
     Histograms,
     Limits,
     Node,
+    Records,
     Rows,
     Scratch,
     Side,
@@ -167,7 +168,7 @@ def divide(
     scratch: Scratch,
     node: Node,
     base: int,
-    records: Array,
+    records: Records,
     level_sides: Indices,
 ) -> int:
     """Record the best split in records[0], and work out each row's new place.
@@ -307,9 +308,9 @@ def grow_branch(
     limits: Limits,
     histograms: Histograms,
     scratch: Scratch,
-    stack: Ints,
+    stack: Ints2D,
     height: int,
-    records: Array,
+    records: Records,
     level_sides: Indices,
     quota: int,
 ) -> tuple[int, int, int]:

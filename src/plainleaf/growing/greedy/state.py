@@ -2,11 +2,23 @@
 
 import math
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Annotated, NamedTuple, TypeAlias
 
 import numpy as np
 
-from plainleaf.arrays import Array, Bools, Floats, Indices, Ints
+from plainleaf.arrays import (
+    Array,
+    Bools,
+    Dimensions,
+    Floats,
+    Floats2D,
+    Floats3D,
+    Indices,
+    Ints,
+    Ints2D,
+    UInt8s,
+    UInt16s2D,
+)
 from plainleaf.compiled import inline_kernel
 
 # The lanes of a bucket: its rows, and the sums of w, w * r and w * r * r over their residuals r.
@@ -33,12 +45,13 @@ RECORD = np.dtype(
         ("missing", "i4"),
     ]
 )
+Records: TypeAlias = Annotated[Array, Dimensions(1, dtype=RECORD)]
 
 
 class Rows(NamedTuple):
     """The training rows, rearranged as the tree grows so that each node's lie side by side."""
 
-    codes: Array
+    codes: UInt16s2D
     source: Indices  # each one's row in the data set
     y: Floats
     w: Floats
@@ -87,7 +100,7 @@ def lanes(tables: int, buckets: int, make: Callable[[int], Floats] = np.empty) -
 class Histograms(NamedTuple):
     """The buckets of the node being searched. A code's bucket is (code - first) >> shift."""
 
-    buckets: Floats  # column, bucket, lane; bucket number `used` holds the missing values
+    buckets: Floats3D  # column, bucket, lane; bucket number `used` holds the missing values
     first: Ints
     shift: Ints
     used: Ints
@@ -102,14 +115,14 @@ class Scratch(NamedTuple):
     """One thread's working space. Only the part that a node needs is ever touched."""
 
     best: Floats
-    order: Ints  # column, entry: the sorted entries of a small branch
+    order: Ints2D  # column, entry: the sorted entries of a small branch
     entries: Ints
     spare: Floats
     counts: Indices
-    is_open: Array  # by bucket
-    level_sums: Floats  # level, lane; all zero between uses
-    level_left: Array
-    goes_left: Array  # by place
+    is_open: UInt8s  # by bucket
+    level_sums: Floats2D  # level, lane; all zero between uses
+    level_left: UInt8s
+    goes_left: UInt8s  # by place
     came_from: Indices  # by new place
     moved_to: Indices  # by old place, in a sorted branch
 

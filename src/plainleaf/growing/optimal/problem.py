@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from plainleaf.arrays import Bools, Floats, Indices, Ints
+from plainleaf.arrays import Bools, Floats, Indices, Indices2D, Ints
 from plainleaf.compiled import kernel
 from plainleaf.data.dataset import Dataset
 from plainleaf.data.predictors import Kind
@@ -39,7 +39,7 @@ class Problem(NamedTuple):
     first_bin: Ints  # each begins a block
     width: Ints  # how many ranks these rows have in each column
     block_bits: int
-    bins: Indices  # rows by columns
+    bins: Indices2D  # rows by columns
     first_member: Indices  # by bin: where its rows begin in `members`
     members: Indices
     y: Floats  # less its mean
@@ -92,7 +92,12 @@ def rows_left(problem: Problem, column: int, rank: int, missing_left: bool) -> B
 
 @kernel
 def assign_bins(
-    ranks: Indices, block_bits: int, renamed: Indices, first_bin: Ints, width: Ints, bins: Indices
+    ranks: Indices2D,
+    block_bits: int,
+    renamed: Indices,
+    first_bin: Ints,
+    width: Ints,
+    bins: Indices2D,
 ) -> int:
     """Give a bin to each rank that these rows have. Returns the end of the last block."""
     rows, columns = ranks.shape
@@ -113,7 +118,7 @@ def assign_bins(
 
 
 @kernel
-def list_members(bins: Indices, first_member: Indices, members: Indices) -> None:
+def list_members(bins: Indices2D, first_member: Indices, members: Indices) -> None:
     """A counting sort of the rows by bin."""
     rows, columns = bins.shape
     for row in range(rows):

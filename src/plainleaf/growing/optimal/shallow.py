@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from plainleaf.arrays import Floats, Ints
+from plainleaf.arrays import Floats, Floats2D, Floats3D, Ints
 from plainleaf.compiled import add_lanes, inline_kernel, kernel
 from plainleaf.growing.optimal.bounds import Run, enter, halves, is_open, middle
 from plainleaf.growing.optimal.problem import FEW_LEVELS, LEAF_COST, LEAST_WEIGHT, NUMBER, Problem
@@ -21,9 +21,9 @@ _MOST_HALVINGS = 33
 
 class Sides(NamedTuple):
     split: Ints  # the column, rank and missing side by which the rows are now divided
-    totals: Floats  # by side: count, weight, excess and squares
-    bins: Floats  # by side, a histogram; empty at depth 1
-    blocks: Floats
+    totals: Floats2D  # by side: count, weight, excess and squares
+    bins: Floats3D  # by side, a histogram; empty at depth 1
+    blocks: Floats3D
     order: Ints  # room to sort levels
     means: Floats
 
@@ -50,7 +50,7 @@ def stack_of(runs: list[Run]) -> Floats:
 
 @kernel
 def advance(
-    problem: Problem, sides: Sides, best: Floats, stack: Floats, height: int, quota: int
+    problem: Problem, sides: Sides, best: Floats, stack: Floats2D, height: int, quota: int
 ) -> int:
     """Work through the stack of runs for about `quota` steps. Returns its height."""
     while height and quota > 0:
