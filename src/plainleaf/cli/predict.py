@@ -10,6 +10,7 @@ from typing import Any
 
 import click
 
+from plainleaf.atomic import refuse_overwrite
 from plainleaf.checks.support.audit import AuditSummary
 from plainleaf.cli import common
 from plainleaf.cli.file_options import Reader, reading_options
@@ -49,7 +50,7 @@ def predict(
     plainleaf predict model.json policies.parquet -o scored.parquet --strict
     """
     output = None if output == "-" else output
-    common.refuse_overwrite([output], data, model_path, rules_data)
+    refuse_overwrite([output], data, model_path, rules_data)
     model = common.open_model(model_path, read(rules_data) if rules_data else None, target)
     summary = AuditSummary(model.tree)
     notices: list[str] = []

@@ -56,7 +56,7 @@ class Values:
         """With those of the marks that are numbers turned into missing values."""
         if not marks or self.kind is not Kind.NUMERIC:
             return self
-        marked = np.isin(self.floats, [_number_or_nan(mark) for mark in marks])
+        marked = np.isin(self.floats, [number_or_nan(mark) for mark in marks])
         return replace(self, floats=np.where(marked, np.nan, self.floats))
 
     def labelled(self) -> "Labels":
@@ -125,9 +125,9 @@ class Labels:
         """With the marks turned into missing values; -999 covers -999.0."""
         if not marks:
             return self
-        texts, numbers = set(marks), set(map(_number_or_nan, marks)) - {math.nan}
+        texts, numbers = set(marks), set(map(number_or_nan, marks)) - {math.nan}
         return self._relabelled(
-            None if label.strip() in texts or _number_or_nan(label) in numbers else label
+            None if label.strip() in texts or number_or_nan(label) in numbers else label
             for label in self.labels
         )
 
@@ -245,7 +245,7 @@ def _from_numbers(name: str, cells: Sequence[Any], types: set[type]) -> Values:
     return Values(floats, integers=np.array(cells, dtype=object) if keep_exact else None)
 
 
-def _number_or_nan(text: str) -> float:
+def number_or_nan(text: str) -> float:
     try:
         return float(re.sub(r",0{1,2}$", "", text))
     except ValueError:

@@ -22,6 +22,7 @@ class Table(ABC):
     """Named columns of equal length. A column is converted only when it is asked for."""
 
     notices: tuple[str, ...] = ()  # what was skipped while reading
+    index: Any = None  # pandas' labels of the rows
     first_row = 0  # rows of the same file that came before this batch
     threads = 1  # how many columns are worth converting at once
     reads_in_bulk = False  # whether `plain_numbers` is worth trying
@@ -175,7 +176,7 @@ class ArrayTable(Table):
 class DictTable(Table):
     """Columns by name. A single value stands for every row, so single values alone are one row."""
 
-    def __init__(self, columns: Mapping[Any, Any]) -> None:
+    def __init__(self, columns: Mapping[Any, Any], index: Any = None) -> None:
         lengths = {name: len(cells) for name, cells in columns.items() if is_sequence(cells)}
         length = next(iter(lengths.values()), 1 if columns else 0)
         for name, other in lengths.items():
@@ -185,6 +186,11 @@ class DictTable(Table):
                     f"{next(iter(lengths))!r} has {length:,}."
                 )
         super().__init__(columns, length)
+        self.index = index
+        for name in lengths:
+            if library_of(columns[name]) == "pandas" and hasattr(columns[name], "index"):
+                self.index = columns[name].index if self.index is None else self.index
+                _refuse_other_rows(name, columns[name].index, self.index)
         self._columns = [
             cells if name in lengths else [cells] * length for name, cells in columns.items()
         ]
@@ -199,6 +205,19 @@ class DictTable(Table):
         if array.shape not in ((len(self),), (len(self), 1)):
             raise PlainleafError(f"{name!r} must be one column; it has shape {array.shape}.")
         return from_array(name, array.reshape(-1))
+
+
+def _refuse_other_rows(name: str, index: Any, expected: Any) -> None:
+    """Rows are matched by position, which is wrong if their pandas labels say otherwise."""
+    if index.equals(expected):
+        return
+    for plain, other in ((index, expected), (expected, index)):
+        if np.array_equal(plain, np.arange(len(plain))) and not other.isin(plain).all():
+            return  # 0, 1, 2, ... from a reset index, which says nothing about the other's rows
+    raise PlainleafError(
+        f"The index of {name!r} differs from the data's, so its values may belong to other rows. "
+        "Match them by label with .reindex(data.index), or by position with .to_numpy()."
+    )
 
 
 def holds_floats(array: object) -> bool:

@@ -7,6 +7,8 @@ import numpy as np
 from plainleaf.arrays import Array, Floats, Ints
 from plainleaf.data.predictors import Predictor
 
+_PER_ROW = ("x", "y", "weight", "exposure", "offset", "groups", "time")
+
 
 @dataclass(frozen=True)
 class Roles:
@@ -15,6 +17,9 @@ class Roles:
     target: str = "y"
     weights: str | None = None
     exposure: str | None = None
+    offset: str | None = None
+    groups: str | None = None
+    forward_by: str | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,6 +39,9 @@ class Dataset:
     source_rows: Ints | None = None  # each row's position in the input, if any was left out
     rows_left_out: int = 0
     notices: tuple[str, ...] = ()  # one sentence for each kind of row or column left out
+    offset: Floats | None = None  # another model's prediction of the target itself, as given
+    groups: Ints | None = None  # numbered from 0 by sorted label; `take` may leave gaps
+    time: Floats | None = None  # the order of the rows, from `forward_by`
 
     def __len__(self) -> int:
         return len(self.y)
@@ -49,11 +57,6 @@ class Dataset:
     def take(self, rows: Array) -> "Dataset":
         """The rows picked by a mask or by positions."""
         source_rows = np.arange(len(self)) if self.source_rows is None else self.source_rows
-        return replace(
-            self,
-            x=self.x[rows],
-            y=self.y[rows],
-            weight=None if self.weight is None else self.weight[rows],
-            exposure=None if self.exposure is None else self.exposure[rows],
-            source_rows=source_rows[rows],
-        )
+        per_row = {name: getattr(self, name) for name in _PER_ROW}
+        taken = {name: values[rows] for name, values in per_row.items() if values is not None}
+        return replace(self, **taken, source_rows=source_rows[rows])

@@ -5,17 +5,17 @@ from typing import Any
 
 import numpy as np
 
-from plainleaf.arrays import Bools, Floats
+from plainleaf.arrays import Floats
 from plainleaf.data.columns import Values
-from plainleaf.data.containers import DictTable, Table, holds_floats, is_sequence
+from plainleaf.data.containers import Table, holds_floats
 from plainleaf.data.frames import as_array_if_alike
 from plainleaf.data.levels import level_codes
-from plainleaf.data.matrix import first_infinity, side_by_side
+from plainleaf.data.matrix import first_infinity, refuse_infinity, side_by_side
 from plainleaf.data.predictors import Kind, Predictor
+from plainleaf.data.roles import role_column
 from plainleaf.data.tables import as_table
 from plainleaf.data.text.cells import column_like
 from plainleaf.errors import PlainleafError
-from plainleaf.numbers import exact
 from plainleaf.phrases import counted, listed
 
 
@@ -57,60 +57,12 @@ def encode(
 
 
 def numeric_column(data: Any, name_or_array: Any, role: str) -> Floats:
-    """The target, weights or exposure, as one finite number or NaN a row.
-
-    Weights and exposure may be neither missing nor negative.
-    """
-    table, name = role_source(as_table(data), name_or_array, role)
-    values = role_values(table, name, role)
-    if role in ("weights", "exposure"):
-        refuse_missing_or_negative(table, name, role, values)
-    return values
-
-
-def role_source(table: Table, name_or_array: Any, role: str) -> tuple[Table, str]:
-    """The table and column that hold a role. An array makes a table of its own."""
-    if not is_sequence(name_or_array):
-        if hasattr(name_or_array, "__array__") and not np.isscalar(name_or_array):
-            return role_source(table, np.atleast_1d(np.asarray(name_or_array)), role)
-        return table, table.require(str(name_or_array), f"{role} column")
-    if len(name_or_array) != len(table):
-        raise PlainleafError(
-            f"`{role}` has {counted(len(name_or_array), 'value')}, but the data has "
-            f"{counted(len(table), 'row')}. Give a column name, or one value a row."
-        )
-    return DictTable({role: name_or_array}), role
-
-
-def role_values(table: Table, name: str, role: str) -> Floats:
-    column = column_like(table, name, None, f"as the {role} must be")
-    if column.kind is Kind.DATETIME:
-        raise PlainleafError(f"The {role} must be numbers, but {name!r} holds dates.")
-    refuse_infinity(table, [name], column.floats[:, np.newaxis])
-    return column.floats
-
-
-def refuse_missing_or_negative(
-    table: Table, name: str, role: str, values: Floats, among: Bools | None = None
-) -> None:
-    """Missing values count only `among` some rows; a negative one is wrong anywhere."""
-    wrong = ~(values >= 0) if among is None else (values < 0) | (np.isnan(values) & among)
-    if wrong.any():
-        row = int(wrong.argmax())
-        found = "missing" if np.isnan(values[row]) else f"negative ({exact(values[row])})"
-        raise table.error_at(
-            name, row, f"the value is {found}. The {role} must be zero or more in every row."
-        )
-
-
-def refuse_infinity(table: Table, names: Sequence[str], x: Floats) -> None:
-    if (index := first_infinity(x)) is not None:
-        row, name = index[0], names[index[1]]
-        raise table.error_at(
-            name,
-            row,
-            "the value is infinite. Replace infinity with a number, or leave the cell empty.",
-        )
+    """The target, weights, exposure or offset. Only the target may be missing."""
+    table = as_table(data)
+    column = role_column(table, name_or_array, role)
+    if role in ("weights", "exposure", "offset"):
+        return column.complete_numbers(np.ones(len(table), dtype=bool))
+    return column.numbers()
 
 
 def in_units_of(kind: Kind, column: Values) -> Floats:

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from plainleaf.arrays import Floats
+from plainleaf.data.containers import Table
 from plainleaf.threads import parts, run_all, thread_count
 
 _VALUES_IN_CACHE = 1 << 17
@@ -17,6 +18,16 @@ def side_by_side(columns: Sequence[Floats], rows: int) -> Floats:
     x = np.empty((rows, len(columns)), order="F")
     run_all(lambda j: np.copyto(x[:, j], columns[j]), range(len(columns)), threads)
     return x
+
+
+def refuse_infinity(table: Table, names: Sequence[str], x: Floats) -> None:
+    if (index := first_infinity(x)) is not None:
+        row, name = index[0], names[index[1]]
+        raise table.error_at(
+            name,
+            row,
+            "the value is infinite. Replace infinity with a number, or leave the cell empty.",
+        )
 
 
 def first_infinity(x: Floats) -> tuple[int, ...] | None:

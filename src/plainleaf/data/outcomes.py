@@ -1,6 +1,7 @@
-"""The target, weights and exposure, and the rows that they leave usable."""
+"""Everything about the rows but their predictors, and which rows that leaves usable."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -8,25 +9,25 @@ import numpy as np
 from plainleaf.arrays import Bools, Floats, Ints
 from plainleaf.data.containers import Table
 from plainleaf.data.dataset import Dataset, Roles
-from plainleaf.data.encoding import refuse_missing_or_negative, role_source, role_values
 from plainleaf.data.predictors import Predictor
+from plainleaf.data.roles import RoleColumn, role_column
 from plainleaf.errors import PlainleafError
 from plainleaf.numbers import exact
 from plainleaf.phrases import counted
 
+Orders = Mapping[str, Sequence[Any] | None]  # declared categories, with their order if any
+
 
 @dataclass(frozen=True, eq=False)
 class Outcomes:
-    """A Dataset's fields apart from its predictors."""
-
-    y: Floats
-    weight: Floats | None
-    exposure: Floats | None
-    roles: Roles
+    without_predictors: Dataset
+    kept: Bools
     columns: dict[str, str]  # the role of each column of the table that has one
-    rows: Ints | None  # the usable rows, if any is not
-    rows_left_out: int
-    notices: tuple[str, ...]
+
+    @property
+    def rows(self) -> Ints | None:
+        """The usable rows, if any is not."""
+        return self.without_predictors.source_rows
 
     def usable(self, values: Floats) -> Floats:
         return values if self.rows is None else values[self.rows]
@@ -34,98 +35,126 @@ class Outcomes:
     def dataset(
         self, predictors: tuple[Predictor, ...], x: Floats, notices: tuple[str, ...] = ()
     ) -> Dataset:
-        return Dataset(
-            predictors,
-            x,
-            self.y,
-            self.weight,
-            self.exposure,
-            self.roles,
-            self.rows,
-            self.rows_left_out,
-            self.notices + notices,
-        )
+        rest = self.without_predictors
+        return replace(rest, predictors=predictors, x=x, notices=rest.notices + notices)
 
 
-@dataclass(frozen=True, eq=False)
-class _Role:
-    table: Table
-    column: str
-    values: Floats
-
-
-def read_outcomes(table: Table, target: Any, weights: Any, exposure: Any) -> Outcomes:
+def read_outcomes(
+    table: Table,
+    target: Any,
+    weights: Any,
+    exposure: Any,
+    *,
+    no_exposure: str = "refuse",
+    orders: Orders | None = None,
+    **other_roles: Any,
+) -> Outcomes:
+    """`other_roles` are offset, groups and forward_by."""
     if not len(table):
         raise PlainleafError("The data has no rows.")
     if target is None:
         raise PlainleafError("Give a target: the name of a column, or one number a row.")
-    given = {"target": target, "weights": weights, "exposure": exposure}
-    found = {role: _read(table, each, role) for role, each in given.items() if each is not None}
-    names = {role: _name(table, each, role) for role, each in found.items()}
-    if list(names.values()).count(names["target"]) > 1:
-        raise PlainleafError(f"{names['target']!r} cannot be the target and weights or exposure.")
+    if no_exposure not in ("refuse", "leave_out"):
+        raise PlainleafError(f"no_exposure must be 'refuse' or 'leave_out', not {no_exposure!r}.")
+    given = {"target": target, "weights": weights, "exposure": exposure} | other_roles
+    found = {
+        role: role_column(table, each, role) for role, each in given.items() if each is not None
+    }
+    names = {role: _name(table, column, given[role]) for role, column in found.items()}
+    for role, name in names.items():
+        if role != "target" and name == names["target"]:
+            raise PlainleafError(f"{name!r} cannot be both the target and the {role} column.")
 
-    kept, notices = _usable_rows(found, names["target"])
+    values = {"target": found["target"].numbers()}
+    kept, notices = _usable_rows(found, values, names["target"], no_exposure)
+    if "offset" in found:
+        values["offset"] = found["offset"].complete_numbers(kept)
+    if "groups" in found:
+        values["groups"] = found["groups"].group_codes(kept)
+    if "forward_by" in found:
+        values["time"] = found["forward_by"].times(kept, (orders or {}).get(names["forward_by"]))
     rows = np.flatnonzero(kept) if notices else None
     values = {
-        role: np.ascontiguousarray(each.values if rows is None else each.values[rows])
-        for role, each in found.items()
+        role: np.ascontiguousarray(each if rows is None else each[rows])
+        for role, each in values.items()
     }
     y, weight, amount = values["target"], values.get("weights"), values.get("exposure")
     if amount is not None:
         y, weight = y / amount, amount if weight is None else weight * amount
-    columns = {each.column: role for role, each in found.items() if each.table is table}
-    left_out = len(table) - len(y)
+    without_predictors = Dataset(
+        predictors=(),
+        x=np.empty((len(y), 0)),
+        y=y,
+        weight=weight,
+        exposure=amount,
+        roles=Roles(**names),
+        source_rows=rows,
+        rows_left_out=len(table) - len(y),
+        notices=(*table.notices, *notices),
+        offset=values.get("offset"),
+        groups=values["groups"].astype(np.int64) if "groups" in values else None,
+        time=values.get("time"),
+    )
     return Outcomes(
-        y, weight, amount, Roles(**names), columns, rows, left_out, (*table.notices, *notices)
+        without_predictors,
+        kept,
+        {each.name: role for role, each in found.items() if each.table is table},
     )
 
 
-def _read(table: Table, given: Any, role: str) -> _Role:
-    source, column = role_source(table, given, role)
-    found = _Role(source, column, role_values(source, column, role))
-    # frame["price"] beside a frame that still holds it means that column, not a second one.
-    name = getattr(given, "name", None)
-    if source is not table and isinstance(name, str) and name in table.names:
-        own = getattr(table.column(name), "floats", None)
-        if own is not None and np.array_equal(own, found.values, equal_nan=True):
-            return _Role(table, name, found.values)
-    return found
-
-
-def _name(table: Table, found: _Role, role: str) -> str:
-    if found.table is table:
-        return found.column
-    name = Roles.target if role == "target" else role
+def _name(table: Table, column: RoleColumn, given: Any) -> str:
+    if column.table is table:
+        return column.name
+    name = column.role
+    if column.role == "target":
+        own = getattr(given, "name", None)
+        name = own if own and isinstance(own, str) else Roles.target
     while name in table.names:
         name += "_"
     return name
 
 
-def _usable_rows(found: dict[str, _Role], target: str) -> tuple[Bools, list[str]]:
-    y = found["target"].values
+def _usable_rows(
+    found: dict[str, RoleColumn], values: dict[str, Floats], target: str, no_exposure: str
+) -> tuple[Bools, list[str]]:
+    """The rows to keep, and notices about the others. Adds weights and exposure to `values`."""
+    y = values["target"]
     kept = has_target = ~np.isnan(y)
-    left_out = {f"with no value of {target!r}": len(y) - np.count_nonzero(kept)}
     if not kept.any():
         raise PlainleafError(f"No usable rows: the target {target!r} is missing in every row.")
-    for role, reason in (("weights", "zero weight"), ("exposure", "zero exposure and zero target")):
+    left_out = {f"with no value of {target!r}": ~kept}
+    for role in ("weights", "exposure"):
         if role not in found:
             continue
-        each = found[role]
-        refuse_missing_or_negative(each.table, each.column, role, each.values, has_target)
-        zero = kept & (each.values == 0)
-        if role == "exposure" and (wrong := zero & (y != 0)).any():
-            row = int(wrong.argmax())
-            raise each.table.error_at(
-                each.column,
-                row,
-                f"the exposure is "
-                f"zero, but {target!r} is {exact(y[row])}. Correct the row or remove it.",
-            )
+        values[role] = found[role].complete_numbers(has_target)
+        zero = kept & (values[role] == 0)
         kept = kept & ~zero
-        left_out[f"with {reason}"] = np.count_nonzero(zero)
+        if role == "weights":
+            left_out["with zero weight"] = zero
+        else:
+            claims = zero & (y != 0)
+            if claims.any() and no_exposure == "refuse":
+                raise _claim_without_exposure(found[role], claims, y, target)
+            left_out["with zero exposure and zero target"] = zero & ~claims
+            left_out[f"with zero exposure, where {target!r} adds up to {y[claims].sum():,.12g}"] = (
+                claims
+            )
         if not kept.any():
             raise PlainleafError(
-                f"No usable rows: all values of the {role} ({each.column!r}) are zero."
+                f"No usable rows: all values of the {role} ({found[role].name!r}) are zero."
             )
-    return kept, [f"Left out {counted(int(n), 'row')} {why}." for why, n in left_out.items() if n]
+    counts = {why: int(np.count_nonzero(rows)) for why, rows in left_out.items()}
+    return kept, [f"Left out {counted(n, 'row')} {why}." for why, n in counts.items() if n]
+
+
+def _claim_without_exposure(
+    exposure: RoleColumn, claims: Bools, y: Floats, target: str
+) -> PlainleafError:
+    row = int(claims.argmax())
+    return exposure.table.error_at(
+        exposure.name,
+        row,
+        f"the exposure is zero, but {target!r} is {exact(y[row])}. The data has "
+        f"{counted(int(claims.sum()), 'such row')}. Correct the exposure, or leave such rows out "
+        'with --no-exposure leave_out (no_exposure="leave_out" in Python).',
+    )

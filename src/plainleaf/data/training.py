@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from copy import copy
 from dataclasses import replace
 from functools import lru_cache
@@ -11,15 +12,16 @@ import numpy as np
 
 from plainleaf.arrays import Floats
 from plainleaf.data.columns import Column, Labels, Origin, Values, text_of
-from plainleaf.data.containers import Table
+from plainleaf.data.containers import ArrayTable, Table
 from plainleaf.data.dataset import Dataset, Roles
-from plainleaf.data.encoding import encode, in_units_of, refuse_infinity
+from plainleaf.data.encoding import encode, in_units_of
 from plainleaf.data.files.batches import FileTable
 from plainleaf.data.levels import level_codes, levels_in, lookalikes
-from plainleaf.data.matrix import side_by_side
+from plainleaf.data.matrix import refuse_infinity, side_by_side
 from plainleaf.data.messages import fit_option
 from plainleaf.data.outcomes import Outcomes, read_outcomes
 from plainleaf.data.predictors import MAX_LEVELS, NEW_LEVEL, Kind, Predictor
+from plainleaf.data.roles import role_column
 from plainleaf.data.tables import as_table
 from plainleaf.data.text.cells import category_labels, typed_column
 from plainleaf.data.text.dates import written_date
@@ -43,11 +45,18 @@ def training_set(
     categorical: Names | Mapping[str, Sequence[Any] | None] | None = None,
     weights: Any = None,
     exposure: Any = None,
+    offset: Any = None,
+    groups: Any = None,
+    forward_by: Any = None,
+    no_exposure: str = "refuse",
 ) -> Dataset:
     """The rows and columns to learn from. What is left out by default is told in `notices`."""
     table = as_table(data)
-    outcomes = read_outcomes(table, target, weights, exposure)
     orders = _declared_categories(table, categorical)
+    other_roles = {"offset": offset, "groups": groups, "forward_by": forward_by}
+    outcomes = read_outcomes(
+        table, target, weights, exposure, no_exposure=no_exposure, orders=orders, **other_roles
+    )
     names, notices = _candidates(table, outcomes, predictors, exclude, orders)
 
     if not orders and (x := table.matrix(names)) is not None:
@@ -87,7 +96,8 @@ def evaluation_set(
 ) -> Dataset:
     """Rows that have a target, encoded for an existing model.
 
-    Without the model's weights column every row weighs the same, and a notice says so.
+    Without the model's weights column every row weighs the same. Rows with no exposure are left
+    out. Notices say so.
     """
     table = as_table(data)
     weights = roles.weights and table.find(roles.weights)
@@ -98,9 +108,24 @@ def evaluation_set(
         table = copy(table)  # the marks that training had apply to the target too
         table.spelling = replace(table.spelling, missing=predictors[0].spelling.missing)
     target = roles.target if target is None else target
-    outcomes = read_outcomes(table, target, weights, roles.exposure)
-    x = encode(table, predictors)
-    return outcomes.dataset(tuple(predictors), outcomes.usable(x), notices)
+    groups = roles.groups and table.find(roles.groups)
+    outcomes = read_outcomes(
+        table,
+        target,
+        weights,
+        roles.exposure,
+        no_exposure="leave_out",
+        offset=roles.offset,
+        groups=groups,
+    )
+    rows = outcomes.dataset(tuple(predictors), outcomes.usable(encode(table, predictors)), notices)
+    if roles.forward_by:
+        orders = {each.name: each.levels for each in predictors if each.kind is Kind.ORDERED}
+        with suppress(PlainleafError):  # rows can be scored without being put in order
+            column = role_column(table, roles.forward_by, "forward_by")
+            time = outcomes.usable(column.times(outcomes.kept, orders.get(roles.forward_by)))
+            rows = replace(rows, time=time, roles=replace(rows.roles, forward_by=column.name))
+    return rows
 
 
 def _resolved(table: Table, names: Names) -> list[str]:
@@ -141,9 +166,9 @@ def _candidates(
                     f"Left out {repr(name) if name.strip() else 'the column with no name'}, as a "
                     f"saved row index. To use it, name it in {fit_option('predictors')}."
                 )
-    # In the table's order, so that an array matched by position later means the same columns.
-    wanted = set(chosen) - excluded
-    names = [name for name in table.names if name in wanted]
+    names = [name for name in chosen if name not in excluded]
+    if isinstance(table, ArrayTable) and len(names) == len(table.names):
+        names = list(table.names)  # the same array will come back, and is matched by position
     if not names:
         raise PlainleafError(" ".join(["No column is left to predict from.", *notices]))
     return names, notices

@@ -12,7 +12,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from plainleaf.atomic import PathLike
+from plainleaf.atomic import PathLike, remember_input
 from plainleaf.data.files.limits import MAX_LINE_BYTES
 from plainleaf.data.messages import reading_option
 from plainleaf.data.text.decoding import NOT_TEXT, encoding_of
@@ -51,6 +51,7 @@ def opened(path: PathLike) -> Iterator[Source]:
         with ExitStack() as stack:
             file = None if from_input else Path(path).expanduser()
             raw: Any = stack.enter_context(file.open("rb")) if file else sys.stdin.buffer
+            remember_input(path, "data")
             if not hasattr(raw, "peek"):
                 raw = io.BufferedReader(io.BytesIO(raw.read()))
             file = file if file and file.is_file() else None

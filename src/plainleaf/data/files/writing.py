@@ -19,7 +19,6 @@ from plainleaf.phrases import counted
 if TYPE_CHECKING:
     import polars as pl
 
-PREFIX = "plainleaf_"
 
 _FORMULA = r"^(\s*[=+\-@]|[\t\r])"
 _SIGNED_NUMBER = r"^\s*[-+]([$€£¥ ]*[\d.,'\s]*([eE][-+]?\d+)?[%$€£¥\s]*|-|(?i:inf|infinity))$"
@@ -38,7 +37,7 @@ def free_names(ours: Iterable[str], theirs: Iterable[str]) -> dict[str, str]:
     for name in ours:
         free = name
         while loosely(free) in taken:
-            free = PREFIX + free
+            free = "plainleaf_" + free
         if free != name:
             renamed[name] = free
     return renamed
@@ -57,7 +56,7 @@ def writer_for(path: str | None, as_json: bool = False) -> Iterator[Writer]:
         raise PlainleafError(
             f"Cannot write {path}: end the name with .csv, .csv.gz, .tsv, .json, .parquet or .xlsx."
         )
-    with replacing(path) as scratch:
+    with replacing(path, "data") as scratch:
         if is_text:
             stream = gzip.open(scratch, "wb", 4) if name.endswith(".gz") else scratch.open("wb")  # noqa: SIM115
             with stream:

@@ -65,7 +65,11 @@ def typed_column(table: Table, name: str) -> Column:
 
 
 def column_like(
-    table: Table, name: str, predictor: Predictor | None, why: str = "as it must be"
+    table: Table,
+    name: str,
+    predictor: Predictor | None,
+    why: str = "as it must be",
+    if_words: str = "",
 ) -> Values:
     """A column read as `predictor` was in training; with None, as numbers that are new to us."""
     trained = predictor.spelling if predictor else None
@@ -99,7 +103,7 @@ def column_like(
     if any(numerals):
         _refuse_strays(cells, numerals, f"is not a number, {why}")
     elif words := _strays(cells, numerals):
-        raise cells.error(words, f"is text, not a number, {why}. {_IF_MISSING}")
+        raise cells.error(words, f"is text, not a number, {why}. {if_words or _IF_MISSING}")
     return _with_percent(as_numbers(cells, numerals, trained), percent)
 
 
