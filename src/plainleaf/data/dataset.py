@@ -1,6 +1,6 @@
 """The one encoded form of a user's data."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -20,6 +20,7 @@ class Roles:
     offset: str | None = None
     groups: str | None = None
     forward_by: str | None = None
+    target_percent: str | None = field(default=None, compare=False)  # as in Spelling
 
 
 @dataclass(frozen=True, eq=False)

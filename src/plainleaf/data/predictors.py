@@ -32,6 +32,7 @@ class Spelling:
     date_order: str | None = None
     first_year: int | None = None
     missing: tuple[str, ...] = ()
+    blank_level: str | None = None  # a level, such as NA, that some readers take for missing
 
 
 AS_USUAL = Spelling()
@@ -44,6 +45,7 @@ class Predictor:
     levels: tuple[str, ...] = ()
     spelling: Spelling = field(default=AS_USUAL, compare=False, repr=False)
     was_empty: bool = field(default=False, compare=False, repr=False)  # so its kind is a guess
+    is_float32: bool = field(default=False, compare=False, repr=False)  # its cuts are worded so
 
     @property
     def has_levels(self) -> bool:
