@@ -12,11 +12,9 @@ import textwrap
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
-from typing import Any, Generic, TypeVar
+from typing import Any
 
 import numpy as np
-
-Record = TypeVar("Record")
 
 _WIDTH = 100
 _WIDEST_COLUMN = 88  # a longer cell pushes the rest of its own row along, not every row
@@ -136,36 +134,3 @@ def as_plain_data(value: Any) -> Any:
 
 def as_json(value: Any) -> str:
     return json.dumps(as_plain_data(value), indent=2, ensure_ascii=False)
-
-
-class Printout(Generic[Record]):
-    """An answer that prints, shows in a notebook, and has its record's fields as attributes."""
-
-    def __init__(self, record: Record, blocks: Sequence[Block]) -> None:
-        self.record, self.blocks = record, blocks
-
-    def __getattr__(self, name: str) -> Any:
-        if name.startswith("_") or name == "record":
-            raise AttributeError(name)
-        return getattr(self.record, name)
-
-    def __getitem__(self, name: str) -> Any:
-        return vars(self.record)[name]
-
-    def __contains__(self, text: str) -> bool:
-        return text in repr(self)
-
-    def __repr__(self) -> str:
-        return as_text(self.blocks)
-
-    def _repr_html_(self) -> str:
-        return as_html(self.blocks)
-
-    def to_markdown(self) -> str:
-        return as_markdown(self.blocks)
-
-    def to_dict(self) -> Any:
-        return as_plain_data(self.record)
-
-    def to_json(self) -> str:
-        return as_json(self.record)
