@@ -5,6 +5,9 @@ from click.testing import CliRunner
 from hypothesis import HealthCheck, settings
 
 from plainleaf.cli import main
+from plainleaf.compiled import kernel_form
+
+os.environ["COLUMNS"] = "1000"  # printouts wrap to the terminal, and tests look for whole phrases
 
 settings.register_profile(
     "quick",
@@ -15,6 +18,13 @@ settings.register_profile(
     suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("quick")
+
+
+@pytest.fixture(autouse=True, scope="session")
+def compiled_kernels():
+    """So that the order of the tests cannot matter, and every call has a form that is shipped."""
+    with kernel_form("strict"):
+        yield
 
 
 @pytest.fixture

@@ -7,7 +7,15 @@ from plainleaf.errors import ExtrapolationWarning, PlainleafError, PlainleafWarn
 from plainleaf.version import __version__
 
 if TYPE_CHECKING:
-    from plainleaf.api import compare, find_interactions, fit, from_rules, from_sklearn, load
+    from plainleaf.api import (
+        compare,
+        find_interactions,
+        fit,
+        from_rules,
+        from_sklearn,
+        interaction_report,
+        load,
+    )
     from plainleaf.data.files import read
     from plainleaf.estimator import TreeRegressor as TreeRegressor
     from plainleaf.examples import example_path
@@ -26,6 +34,7 @@ __all__ = [
     "fit",
     "from_rules",
     "from_sklearn",
+    "interaction_report",
     "load",
     "read",
 ]

@@ -16,13 +16,15 @@ from plainleaf.errors import PlainleafError, PlainleafWarning
 from plainleaf.evidence.gathering import fit_with_evidence
 from plainleaf.model import Model
 from plainleaf.progress import tree_progress
-from plainleaf.tree.options import ALLOWED, Options, whole_number
+from plainleaf.threads import checked_threads
+from plainleaf.tree.options import ALLOWED, Options
 
 if TYPE_CHECKING:
     import polars as pl
 
     from plainleaf.arrays import Ints
     from plainleaf.atomic import PathLike
+    from plainleaf.checks.interactions.interaction_report import InteractionReport
     from plainleaf.data.dataset import Dataset
     from plainleaf.data.tables import Table
 
@@ -36,9 +38,15 @@ def fit(
     weights: Any = None,
     exposure: Any = None,
     *,
+    offset: Any = None,
+    groups: Any = None,
+    forward_by: Any = None,
+    no_exposure: str = "refuse",
     loss: str = "squared",
     power: float | None = None,
     credibility: float | None = None,
+    balance: bool = True,
+    cap: float | None = None,
     max_depth: int | None = None,
     max_leaves: int | None = None,
     min_leaf: int | str = "auto",
@@ -46,6 +54,7 @@ def fit(
     monotone: Mapping[str, int] | None = None,
     many_levels: str = "guarded",
     prune: float | str = "auto",
+    cp: float | None = None,
     folds: Any = 10,
     seed: int = 0,
     search: str = "greedy",
@@ -61,7 +70,11 @@ def fit(
         target, weights, exposure: a column name, or one value a row.
         predictors, exclude: the columns to use, or not to use. By default, all the others.
         categorical: columns to treat as categories, or {name: levels in order}.
-        threads: by default, all cores. The result does not depend on it.
+        offset: another model's prediction for each row. The tree then finds corrections to it.
+        groups: a column or labels. Rows of one group, such as one patient's, share a fold.
+        forward_by: a column, such as the year. Each fold is predicted from earlier rows only.
+        no_exposure: "leave_out" leaves out, and counts, rows with a claim but no exposure.
+        threads: by default, or with -1, all cores. The result does not depend on it.
         progress: show a bar on standard error during long work.
     """
     given = {name: value for name, value in locals().items() if name in ALLOWED}
@@ -77,13 +90,17 @@ def fit(
         categorical=categorical,
         weights=weights,
         exposure=exposure,
+        offset=offset,
+        groups=groups,
+        forward_by=forward_by,
+        no_exposure=no_exposure,
     )
     fold_of_row = _fold_numbers(table, rows, folds) if has_labels else None
     given["monotone"] = _by_predictor(table, rows, monotone)
     if fold_of_row is not None:
         given["folds"] = int(fold_of_row.max()) + 1
     options = Options(**given, own_folds=has_labels).checked()
-    threads = None if threads is None else whole_number("threads", threads, 1)
+    threads = checked_threads(threads)
     with tree_progress(progress) as on_tree:
         tree = fit_with_evidence(rows, options, fold_of_row, threads, on_tree)
     _tell(tree.provenance.notices)
@@ -120,6 +137,22 @@ def from_sklearn(
     tree = imported_tree(estimator, data, target, weights)
     _tell(tree.provenance.notices)
     return Model(tree)
+
+
+def interaction_report(
+    data: Any,
+    target: Any,
+    *,
+    loss: str = "squared",
+    power: float | None = None,
+    seed: int = 0,
+    **columns: Any,
+) -> InteractionReport:
+    """The test of `find_interactions` in words, as `plainleaf interactions` prints it."""
+    from plainleaf.checks.interactions.interaction_report import report_on_data
+
+    options = Options(loss=loss, power=power, seed=seed).checked()
+    return report_on_data(training_set(data, target, **columns), options)
 
 
 def find_interactions(

@@ -55,7 +55,7 @@ def predict(tree: Tree, data: Any, rates: bool = False, exposure: Any = None) ->
         scale = exposure_of(tree, data, rates, exposure)
     # Routing watches finite bounds, so infinity needs no pass of its own.
     x = encode(data, tree.predictors, allow_infinity=True)
-    watch = Watch(*tree.finite_bounds, np.zeros(len(x), bool))
+    watch = Watch(*tree.finite_bounds, np.zeros(len(x), bool), np.zeros(x.shape[1], bool))
     leaf_of_row = find_leaves(tree.splits, x, watch=watch)
     rows_outside, by_predictor = _count_outside(tree, data, x, watch)
     tree.require_values(leaf_of_row)

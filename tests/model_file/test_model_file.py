@@ -50,7 +50,9 @@ def test_files_from_released_formats_open_whole(path):
     for column in ("line", "lower", "upper"):
         np.testing.assert_allclose(audit[column].to_numpy(), expected[column].to_numpy())
     saved_again = set(named_values(json.loads(model_json(model.tree))["tree"]))
-    assert set(named_values(json.loads(path.read_bytes())["tree"])) <= saved_again
+    changed = set(named_values(json.loads(path.read_bytes())["tree"])) - saved_again
+    # Options left at a default that has changed since are now stated.
+    assert changed <= {("prune", '"auto"'), ("min_leaf", '"auto"'), ("credibility", "null")}
 
 
 def named_values(part, name=""):

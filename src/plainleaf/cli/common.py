@@ -1,14 +1,13 @@
 """What several commands share: options, opening a model, and printing an answer."""
 
-import os
 from collections.abc import Callable, Iterable
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 import click
 
 from plainleaf import api
+from plainleaf.atomic import refuse_overwrite as refuse_overwrite
 from plainleaf.data.tables import Table
 from plainleaf.data.text.decoding import read_text
 from plainleaf.errors import PlainleafError
@@ -18,6 +17,8 @@ from plainleaf.tree.options import ALLOWED, Options
 Command = Callable[..., Any]
 Decorator = Callable[[Command], Command]
 Reader = Callable[[str], Table]
+
+_ROLES = ("weights", "exposure", "no_exposure", "offset", "groups", "forward_by")
 
 
 def stacked(*decorators: Decorator) -> Decorator:
@@ -43,6 +44,8 @@ def _fit_option(name: str) -> Decorator:
     option = partial(click.option, flag, help=allowed.meaning)
     if name == "monotone":
         return option(multiple=True, metavar="NAME=1|-1")
+    if name == "balance":
+        return click.option("--balance/--no-balance", default=True, help=allowed.meaning)
     option = partial(option, default=getattr(Options, name), show_default=True)
     if allowed.number is None:
         return option(type=click.Choice(allowed.words))
@@ -66,13 +69,23 @@ column_options = stacked(
     _names("--categorical", "Treat these as categories. For an order: 'size=S<M<L'."),
     click.option("--weights", metavar="NAME", help="The column of row weights."),
     click.option("--exposure", metavar="NAME", help="The column of exposure, such as years."),
+    click.option(
+        "--no-exposure",
+        type=click.Choice(["refuse", "leave_out"]),
+        default="refuse",
+        show_default=True,
+        help="What to do with rows that have a claim but no exposure.",
+    ),
+    click.option("--offset", metavar="NAME", help="Another model's predictions, to be corrected."),
+    click.option("--groups", metavar="NAME", help="Rows that share this value share a fold."),
+    click.option("--forward-by", metavar="NAME", help="Test only on rows that come later in this."),
 )
 loss_options = fit_options("loss", "power")
 
 # Every command that takes a MODEL takes these, so that a rules file can be measured on data.
 rules_data_options = stacked(
     click.option("--data", "rules_data", metavar="FILE", help="Data to measure a rules file on."),
-    click.option("--target", metavar="NAME", help="The response in that data."),
+    click.option("--target", "-t", metavar="NAME", help="The response in that data."),
 )
 
 
@@ -95,8 +108,7 @@ def column_arguments(table: Table, options: dict[str, Any]) -> dict[str, Any]:
         "predictors": split_names(options.pop("predictors"), table) or None,
         "exclude": split_names(options.pop("exclude"), table) or None,
         "categorical": categorical or None,
-        "weights": options.pop("weights"),
-        "exposure": options.pop("exposure"),
+        **{name: options.pop(name) for name in _ROLES},
     }
 
 
@@ -111,18 +123,6 @@ def open_model(path: str, data: Table | None = None, target: str | None = None) 
         return api.from_rules(text, data, target)
     except PlainleafError as error:
         raise PlainleafError(f"{path}: {error}") from error
-
-
-def refuse_overwrite(outputs: Iterable[str | None], *inputs: str | None) -> None:
-    """No output may replace an input, or another output."""
-    taken = [path for path in inputs if path and path != "-"]
-    for output in filter(None, outputs):
-        for other in taken:
-            exist = Path(output).exists() and Path(other).exists()
-            same = os.path.realpath(output) == os.path.realpath(other)
-            if same or (exist and Path(output).samefile(other)):
-                raise PlainleafError(f"Writing {output} would overwrite {other}. Pick a new name.")
-        taken.append(output)
 
 
 def emit(answer: Any, as_json: bool = False, markdown: bool = False) -> None:

@@ -33,7 +33,7 @@ def _directions(given: tuple[str, ...]) -> dict[str, int] | None:
 @common.json_option
 @common.column_options
 @common.fit_options(*ALLOWED)
-@click.option("--threads", type=int, help="By default, all cores.")
+@click.option("--threads", type=int, help="By default, or with -1, all cores.")
 @reading_options
 def fit(
     data: str,

@@ -22,6 +22,7 @@ class SavedSpelling(Saved):
     date_order: str | None
     first_year: int | None
     missing: tuple[str, ...]
+    blank_level: str | None
 
 
 class SavedPredictor(Saved):
@@ -30,6 +31,7 @@ class SavedPredictor(Saved):
     levels: tuple[str, ...]
     spelling: SavedSpelling
     was_empty: bool
+    is_float32: bool
 
 
 class SavedSplits(Saved):
@@ -76,6 +78,10 @@ class SavedRoles(Saved):
     target: str
     weights: str | None
     exposure: str | None
+    offset: str | None
+    groups: str | None
+    forward_by: str | None
+    target_percent: str | None
 
 
 class SavedLoss(Saved):
@@ -120,6 +126,8 @@ class SavedLine(Saved):
     rank: int
     dispersion: float
     sum_of_squares: Floats
+    needs: tuple[tuple[int, ...], ...]
+    floor: float
 
 
 class SavedJoint(Saved):
@@ -141,6 +149,18 @@ class SavedIntervals(Saved):
     never_negative: bool
     least_exposure: float
     most_exposure: float
+    weight_power: float
+
+
+class SavedDispersion(Saved):
+    size: Floats
+    freedom: Floats
+
+
+class SavedGaps(Saved):
+    predictor: Indices
+    low: Floats
+    high: Floats
 
 
 class SavedEvidence(Saved):
@@ -152,6 +172,10 @@ class SavedEvidence(Saved):
     line: SavedLine | None
     joint: SavedJoint | None
     intervals: SavedIntervals | None
+    intervals_by_weight: SavedIntervals | None
+    dispersion: SavedDispersion | None
+    gaps: SavedGaps | None
+    exposure_range: tuple[float, float] | None
 
 
 class SavedOptions(Saved):
@@ -160,6 +184,8 @@ class SavedOptions(Saved):
     loss: str
     power: float | None
     credibility: float | None
+    balance: bool
+    cap: float | None
     max_depth: int | None
     max_leaves: int | None
     min_leaf: int | str
@@ -167,6 +193,7 @@ class SavedOptions(Saved):
     monotone: dict[str, int] | None
     many_levels: str
     prune: float | str
+    cp: float | None
     folds: int
     own_folds: bool
     seed: int
@@ -193,14 +220,30 @@ class SavedPruning(Saved):
     folds: int
     by_min: int | None
     by_1se: int | None
+    by_paired: int | None
+
+
+class SavedFactors(Saved):
+    frequency: Floats
+    severity: Floats
+    frequency_leaf: Indices
+    severity_leaf: Indices
 
 
 class SavedProvenance(Saved):
     origin: str
     options: SavedOptions | None
     prior_weight: float
+    balance: float
+    cap_load: float
+    cap_excess: float
+    rows_capped: int
     ties: SavedTies | None
+    held_back: tuple[int, ...]
     pruning: SavedPruning | None
+    factors: SavedFactors | None
+    leaf_labels: tuple[str, ...]
+    left_out_columns: tuple[str, ...]
     rows_left_out: int
     notices: tuple[str, ...]
     remarks: tuple[str, ...]

@@ -25,7 +25,7 @@ def write_model(tree: Tree, path: PathLike) -> None:
     text = model_json(tree)
     if len(text) > MAX_TEXT_BYTES:
         raise PlainleafError(f"The model is over the limit of {MAX_TEXT_BYTES:,} bytes. Prune it.")
-    write_text(path, text)
+    write_text(path, text, "model")
 
 
 def parse_model(text: str, path: PathLike) -> Tree:

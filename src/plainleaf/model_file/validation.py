@@ -6,7 +6,7 @@ from dataclasses import fields
 import numpy as np
 
 from plainleaf.arrays import Array
-from plainleaf.data.predictors import Kind
+from plainleaf.data.predictors import NEW_LEVEL, Kind
 from plainleaf.tree.leaf_models import LinearLeaves
 from plainleaf.tree.line import VALUE
 from plainleaf.tree.losses import FAMILIES
@@ -21,7 +21,7 @@ _DAYS = (-719_162, 2_932_896)  # the years 1 to 9999
 def first_fault(tree: Tree) -> str | None:
     """Checks are made one at a time, so each may rely on those before it."""
     groups = (_shape_checks, _split_checks, _equation_checks, _evidence_checks, _line_checks)
-    for group in (*groups, _spread_checks):
+    for group in (*groups, _spread_checks, _provenance_checks):
         for holds, fault in group(tree):
             if not np.all(holds):  # type: ignore[call-overload]
                 return fault
@@ -54,7 +54,10 @@ def _shape_checks(tree: Tree) -> Checks:
     # In preorder each split opens one more place than it fills, and the last leaf fills the last.
     open_places = 1 + np.cumsum(np.where(splits.is_leaf, -1, 1))
     yield open_places[-1] == 0 and open_places[:-1] > 0, "its nodes do not form one tree"
-    yield tree.provenance.origin in ("fitted", "typed", "imported"), "its origin is unknown"
+    yield (
+        tree.provenance.origin in ("fitted", "typed", "imported", "tariff"),
+        "its origin is unknown",
+    )
     yield tree.loss.name in FAMILIES, "its loss is unknown"
     fixed, power = tree.loss.family.power, tree.loss.power
     yield 1 < power < 2 if fixed is None else power == fixed, "its loss has the wrong power"
@@ -69,7 +72,10 @@ def _split_checks(tree: Tree) -> Checks:
     yield (splits.cut == -np.inf) == splits.is_leaf, "a leaf has a cut, or a split has none"
     node = np.repeat(np.arange(len(splits)), np.diff(splits.level_start))
     counts = np.array([*(len(p.levels) for p in tree.predictors), 0])[splits.predictor[node]]
-    yield (splits.level_code >= 0) & (splits.level_code < counts), "a split names no known level"
+    yield (
+        (splits.level_code >= NEW_LEVEL) & (splits.level_code < counts),
+        "a split names no known level",
+    )
     yield (np.diff(splits.level_code) > 0) | (np.diff(node) > 0), "its levels are out of order"
     follows = splits.missing_seen | (splits.missing_left == splits.fallback_left)
     yield follows, "missing values do not take the fallback"
@@ -79,7 +85,10 @@ def _split_checks(tree: Tree) -> Checks:
             days = cuts / (1 if predictor.kind is Kind.DATE else 86_400e6)
             yield _within(days, _DAYS[1], _DAYS[0]), "a cut is not a date"
     yield ~np.isinf(tree.value), "a value is infinite"
-    yield tree.provenance.origin == "typed" or ~np.isnan(tree.value), "a node has no value"
+    yield (
+        tree.provenance.origin in ("typed", "tariff") or ~np.isnan(tree.value),
+        "a node has no value",
+    )
 
 
 def _evidence_checks(tree: Tree) -> Checks:
@@ -100,7 +109,9 @@ def _evidence_checks(tree: Tree) -> Checks:
         yield ~tree.splits.is_leaf[ties.node], "a leaf has a tie"
     if pruning := tree.provenance.pruning:
         sizes = len(pruning.leaves)
-        picks = np.array([pruning.chosen, pruning.by_min or 0, pruning.by_1se or 0])
+        picks = np.array(
+            [pruning.chosen, pruning.by_min or 0, pruning.by_1se or 0, pruning.by_paired or 0]
+        )
         together = (pruning.cv_error, pruning.cv_se, pruning.by_min, pruning.by_1se)
         whole = len({part is None for part in together}) == 1
         sound = _all_sized(pruning, sizes) and _within(picks, sizes) and whole
@@ -145,6 +156,8 @@ def _line_checks(tree: Tree) -> Checks:
         finite = np.isfinite([line.base, *line.centre, *line.effect]).all()
         possible = finite and 0 < line.rank <= line.rows and not line.dispersion < 0
         yield possible, "its line has an impossible number"
+        needed = [len(own) and _within(np.array(own), len(levels)) for own in line.needs]
+        yield needed, "its line needs a predictor that it does not have"
 
 
 def _spread_checks(tree: Tree) -> Checks:
@@ -156,8 +169,22 @@ def _spread_checks(tree: Tree) -> Checks:
         finite = np.isfinite([joint.centre, joint.scale, *joint.whitener]).all()
         possible = finite and joint.rows > 0 and joint.limit > 0 and 0 <= joint.chance <= 1
         yield possible, "its joint check has an impossible number"
-    if own := tree.evidence.intervals:
+    for own in filter(None, (tree.evidence.intervals, tree.evidence.intervals_by_weight)):
         bands = own.band_edges.ndim == 1 and (own.band_edges.size + 1,)
         sized = own.below.shape == own.above.shape == bands and own.noise.shape == tree.value.shape
         yield sized, "its intervals do not match its leaves"
         yield np.concatenate([own.noise, own.below, own.above]) >= 0, "an interval is impossible"
+    if dispersion := tree.evidence.dispersion:
+        yield _all_sized(dispersion, tree.n_leaves + 1), "its dispersion does not match its leaves"
+    if gaps := tree.evidence.gaps:
+        known = _all_sized(gaps, gaps.low.size) and _within(gaps.predictor, len(tree.predictors))
+        yield known and gaps.low < gaps.high, "its gaps do not match its predictors"
+
+
+def _provenance_checks(tree: Tree) -> Checks:
+    own = tree.provenance
+    yield [0 < factor < np.inf for factor in (own.balance, own.cap_load)], "a factor is impossible"
+    yield _within(np.array(own.held_back), len(tree.splits)), "it remarks on a node that it lacks"
+    yield len(own.leaf_labels) in (0, tree.n_leaves), "its labels do not match its leaves"
+    if own.factors:
+        yield _all_sized(own.factors, tree.n_leaves), "its factors do not match its leaves"

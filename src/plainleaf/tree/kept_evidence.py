@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from plainleaf.arrays import Floats, Indices
+from plainleaf.tree.gaps import Gaps
 from plainleaf.tree.line import Line
 from plainleaf.tree.ranges import LeafRanges, Ranges
 from plainleaf.tree.statistics import NodeStats
@@ -41,6 +42,15 @@ class Intervals:
     never_negative: bool
     least_exposure: float  # the exposures that the held-out rows speak for
     most_exposure: float
+    weight_power: float = 0.0  # a row's spread is divided by its weight to this power
+
+
+@dataclass(frozen=True, eq=False)
+class Dispersion:
+    """How far totals scatter, over what the loss expects. One entry a leaf, then one for all."""
+
+    size: Floats  # NaN where there is nothing to go on
+    freedom: Floats  # its degrees
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,3 +65,7 @@ class Evidence:
     line: Line | None = None
     joint: Joint | None = None
     intervals: Intervals | None = None
+    intervals_by_weight: Intervals | None = None  # where weights tell of noise, and are known
+    dispersion: Dispersion | None = None  # only with weights, an offset or groups
+    gaps: Gaps | None = None
+    exposure_range: tuple[float, float] | None = None  # the least and the greatest in training

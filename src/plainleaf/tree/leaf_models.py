@@ -4,7 +4,9 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import ClassVar
 
-from plainleaf.arrays import Floats, Indices
+import numpy as np
+
+from plainleaf.arrays import Bools, Floats, Indices
 from plainleaf.tree.equations import Equation, EquationTables
 
 
@@ -25,6 +27,11 @@ class ConstantLeaves:
 
     def predict(self, x: Floats, leaf_of_row: Indices) -> Floats:
         return self.value.take(leaf_of_row)
+
+    @cached_property
+    def cannot_predict(self) -> Bools:
+        """By node."""
+        return np.isnan(self.value)
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,6 +63,11 @@ class LinearLeaves:
 
     def predict(self, x: Floats, leaf_of_row: Indices) -> Floats:
         return self._tables.evaluate(x, leaf_of_row)
+
+    @cached_property
+    def cannot_predict(self) -> Bools:
+        """By node."""
+        return np.isnan([own.intercept for own in self.equations])
 
     @cached_property
     def _tables(self) -> EquationTables:

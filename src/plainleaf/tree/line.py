@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from plainleaf.arrays import Floats, Indices, Matrix
+from plainleaf.arrays import Bools, Floats, Indices, Matrix
 from plainleaf.compiled import kernel, kernel_matrix, runnable
 from plainleaf.threads import parts, run_all, thread_count
 
@@ -38,8 +38,29 @@ class Line:
     rank: int  # the coefficients estimated, with the intercept
     dispersion: float  # Pearson's; under least squares, the residual variance
     sum_of_squares: Floats  # each term's about its mean, weighted
+    # Where the line gives no figure: (a predictor, *those that nearly determine it).
+    needs: tuple[tuple[int, ...], ...] = ()
+    floor: float = 0.0  # a rate under this only tends to zero, as for a level without claims
 
     def predict(self, x: Floats) -> Floats:
+        """As `evaluate`, but NaN where the figure would mislead."""
+        out = self.evaluate(x)
+        if self.floor:
+            out[out < self.floor] = np.nan
+        for needed, *partners in self.needs:
+            rows = np.flatnonzero(self._is_unknown(x[:, needed], needed))
+            if partners:  # with all of them unknown, the average is a fair stand-in
+                unknown = [self._is_unknown(x[rows, j], j) for j in partners]
+                rows = rows[~np.all(unknown, axis=0)]
+            out[rows] = np.nan
+        return out
+
+    def _is_unknown(self, values: Floats, predictor: int) -> Bools:
+        """Missing, or a level that the line has no term for."""
+        levels = self.level[(self.predictor == predictor) & (self.level >= 0)]
+        return ~np.isin(values, levels) if len(levels) else np.isnan(values)
+
+    def evaluate(self, x: Floats) -> Floats:
         """For encoded rows; a rate, with exposure. Infinite or NaN past what a double holds."""
         out, matrix = np.empty(len(x)), kernel_matrix(x)
         add_terms = runnable(_add_terms, x.size)

@@ -32,6 +32,15 @@ class Link:
         with np.errstate(divide="ignore"):
             return np.log(value) if self.is_log else value
 
+    def corrected(self, offset: Floats, correction: Floats) -> Floats:
+        return offset * correction if self.is_log else offset + correction
+
+    def correction_text(self, number: str) -> str:
+        """`x 1.25`, `+ 3.5` or `- 3.5`."""
+        if self.is_log:
+            return f"x {number}"
+        return f"- {number[1:]}" if number.startswith("-") else f"+ {number}"
+
 
 IDENTITY = Link(False, "identity", "response", "", "difference")
 LOG = Link(True, "log", "log", " on the log scale", "ratio")

@@ -46,6 +46,13 @@ class _Directions(Allowed):
         )
 
 
+class _Flag(Allowed):
+    def checked(self, name: str, value: object) -> Any:
+        if value in (True, False):
+            return bool(value)
+        raise PlainleafError(f"{name} must be True or False, not {value!r}.")
+
+
 def _option(default: Any, meaning: str, *words: str, number: Any = None, least: int = 0) -> Any:
     return field(default=default, metadata={"allowed": Allowed(meaning, words, number, least)})
 
@@ -60,6 +67,13 @@ class Options:
     power: float | None = _option(None, "The Tweedie power, between 1 and 2.", number=float)
     credibility: float | None = _option(
         None, "Draw each leaf toward the overall rate, by this many claims.", number=float
+    )
+    balance: bool = field(
+        default=True,
+        metadata={"allowed": _Flag("After credibility, scale the values to the training total.")},
+    )
+    cap: float | None = _option(
+        None, "The most that one row's total may count. The excess is spread back.", number=float
     )
     max_depth: int | None = _option(
         None, "Grow to this depth, instead of cross-validating.", number=int
@@ -85,6 +99,9 @@ class Options:
         "auto", "The rule that picks the size, or alpha in RSS (deviance) units.",
         "auto", "1se", "min", "none", number=float,
     )  # fmt: skip
+    cp: float | None = _option(
+        None, "Prune at this share of the root's RSS (deviance), as rpart does.", number=float
+    )
     folds: int = _option(10, "A count of folds, or a column of fold labels.", number=int, least=2)
     own_folds: bool = False  # the user gave a label for each row
     seed: int = _option(0, "The seed for dealing rows into folds.", number=int)

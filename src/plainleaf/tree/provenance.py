@@ -27,21 +27,40 @@ class Pruning:
     cp: Floats  # the least at which this size is the best
     rel_error: Floats
     chosen: int  # a position in the sequence
-    rule: str  # "1se", "min", "alpha", "none", or "evidence" (the default for linear leaves)
+    rule: str  # see `growing/sizing.py`
     cv_error: Floats | None = None
     cv_se: Floats | None = None
     folds: int = 0
     by_min: int | None = None  # the positions that each rule picks
     by_1se: int | None = None
+    by_paired: int | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Factors:
+    """By leaf of a tariff: the two numbers whose product is its value, and their leaves."""
+
+    frequency: Floats
+    severity: Floats
+    frequency_leaf: Indices
+    severity_leaf: Indices
 
 
 @dataclass(frozen=True, eq=False)
 class Provenance:
-    origin: str = "fitted"  # or "typed" or "imported"
+    origin: str = "fitted"  # or "typed", "imported" or "tariff"
     options: Options | None = None
     prior_weight: float = 0.0  # credibility: each value mixes in this much weight at the root mean
+    balance: float = 1.0  # multiplies every value, to restore the training total after credibility
+    cap_load: float = 1.0  # multiplies every value, to spread back what the cap cut off
+    cap_excess: float = 0.0  # the total that the cap cut off
+    rows_capped: int = 0
     ties: Ties | None = None
+    held_back: tuple[int, ...] = ()  # the nodes at which the smallest leaf ruled out a better split
     pruning: Pruning | None = None  # None: not pruned, so the sequence follows from the statistics
+    factors: Factors | None = None
+    leaf_labels: tuple[str, ...] = ()  # by leaf, what typed text called it, such as R1; or ""
+    left_out_columns: tuple[str, ...] = ()
     rows_left_out: int = 0
     notices: tuple[str, ...] = ()  # what the user must not miss, such as columns left out
     remarks: tuple[str, ...] = ()  # what is worth knowing, such as whether it is proven optimal

@@ -53,10 +53,11 @@ class Watch(NamedTuple):
     low: Floats  # by predictor
     high: Floats
     rows: Bools  # by row: it breaks some bound
+    missing: Bools  # by predictor: whether a missing value marks its row
 
     @staticmethod
     def nothing() -> "Watch":
-        return Watch(np.empty(0), np.empty(0), np.empty(0, bool))
+        return Watch(np.empty(0), np.empty(0), np.empty(0, bool), np.empty(0, bool))
 
 
 def find_leaves(
@@ -141,6 +142,9 @@ def _check_bounds(x: Floats, watch: Watch, start: int, end: int) -> bool:
         for index in range(len(values)):
             within += int((low <= values[index]) & (values[index] <= high))
         for index in range(len(values) if within < len(values) else 0):
-            watch.rows[start + index] |= (values[index] < low) | (values[index] > high)
-            complete &= values[index] == values[index]
+            value = values[index]
+            is_missing = value != value
+            marked = (value < low) | (value > high) | (is_missing & watch.missing[column])
+            watch.rows[start + index] |= marked
+            complete &= not is_missing
     return complete

@@ -73,13 +73,13 @@ class Tree:
 
     @cached_property
     def _has_every_value(self) -> bool:
-        return not np.isnan(self.value[self.splits.leaves]).any()
+        return not self.leaf_model.cannot_predict[self.splits.leaves].any()
 
     def require_values(self, leaf_of_row: Indices, first_row: int = 1) -> None:
         """Refuse to predict for rows that reach a leaf without a value."""
         if self._has_every_value:
             return
-        lacking = np.isnan(self.value[leaf_of_row])
+        lacking = self.leaf_model.cannot_predict[leaf_of_row]
         if lacking.any():
             row = int(lacking.argmax())
             raise PlainleafError(
