@@ -71,6 +71,7 @@ class TreeRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         table = _as_table(X)
         self.model_: Model = api.fit(table, _as_target(y), **options)
         self._columns = table.names
+        self._uses_all_in_order = tuple(self.model_.predictors) == table.names
         self.n_features_in_ = len(table.names)
         self.__dict__.pop("feature_names_in_", None)
         if _has_names(X, table):
@@ -110,10 +111,10 @@ class TreeRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         if not hasattr(self, "model_"):
             check_is_fitted(self)
         width = self.n_features_in_
-        if width == len(self.model_.tree.predictors):
+        if self._uses_all_in_order:
             X = as_array_if_alike(X, self.model_.tree.predictors)
-        if holds_floats(X) and X.shape[1:] == (width,) == (len(self.model_.tree.predictors),):
-            return X
+            if holds_floats(X) and X.shape[1:] == (width,):
+                return X
         table = _as_table(X)
         is_named = hasattr(self, "feature_names_in_") and _has_names(X, table)
         if is_named or table.names == self._columns:

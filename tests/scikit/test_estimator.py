@@ -79,6 +79,12 @@ def test_without_names_on_either_side_columns_go_by_position():
     assert not hasattr(named.set_params(exclude=None).fit(pd.DataFrame(x), y), "feature_names_in_")
 
 
+def test_predictors_may_be_listed_in_another_order_than_that_of_x():
+    x, y = numbers()
+    turned = TreeRegressor(predictors=["x2", "x0", "x1"], max_depth=2).fit(x, y)
+    assert turned.predict(x) == pytest.approx(TreeRegressor(max_depth=2).fit(x, y).predict(x))
+
+
 def test_a_small_frame_is_checked_like_any_other():
     table = pl.DataFrame({"a": [1, 2, 3, 4], "b": [0.5, None, 0.5, 0.5]})
     estimator = TreeRegressor(max_depth=1).fit(table, [1, 1, 5, 5])

@@ -8,6 +8,7 @@ import numpy as np
 from plainleaf.arrays import Bools, Floats, Ints
 from plainleaf.data.predictors import Kind, Predictor
 from plainleaf.errors import PlainleafError
+from plainleaf.scikit.categories import Categories, with_levels
 from plainleaf.tree.kept_evidence import Evidence
 from plainleaf.tree.leaf_models import ConstantLeaves
 from plainleaf.tree.losses import Loss
@@ -42,13 +43,18 @@ def require_fitted_tree(estimator: Any) -> None:
         )
 
 
-def converted_tree(estimator: Any, predictors: Sequence[Predictor]) -> Tree:
+def converted_tree(
+    estimator: Any, predictors: Sequence[Predictor], categories: dict[int, Categories]
+) -> Tree:
     """The tree, with the statistics that scikit-learn kept."""
     source = estimator.tree_
     order = _preorder(source.children_left.tolist(), source.children_right.tolist())
     splits, value = _splits(source, order, predictors), source.value[order, 0, 0]
-    if not np.isfinite(value).all() or not (splits.cut[splits.branches] > -np.inf).all():
+    lacks_cut = ~(splits.cut > -np.inf) & ~np.isin(splits.predictor, [LEAF, *categories])
+    if not np.isfinite(value).all() or lacks_cut.any():
         raise PlainleafError("This scikit-learn tree has a node without a value or without a cut.")
+    if categories:
+        splits = with_levels(splits, source, order, categories)
     is_poisson = estimator.criterion == "poisson"
     leaf_rss = np.full(len(splits.leaves), np.nan) if is_poisson else None
     return Tree(
@@ -104,7 +110,7 @@ def _shows_missing(source: Any) -> Bools:
     """Nodes that must have seen missing values: the rest send them to the child with more rows."""
     rows = source.n_node_samples
     by_default = rows[source.children_left] > rows[source.children_right]
-    shown: Bools = (source.missing_go_to_left != by_default) | np.isinf(source.threshold)
+    shown: Bools = (source.missing_go_to_left != by_default) | (source.threshold == np.inf)
     return shown
 
 

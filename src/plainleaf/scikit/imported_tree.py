@@ -17,6 +17,7 @@ from plainleaf.errors import PlainleafError
 from plainleaf.evidence.gathering import with_evidence
 from plainleaf.growing.requirements import check_target
 from plainleaf.phrases import counted, listed
+from plainleaf.scikit.categories import categories_by_column
 from plainleaf.scikit.conversion import converted_tree, require_fitted_tree
 from plainleaf.tree.routing import find_leaves
 from plainleaf.tree.statistics import NodeStats, about_values, measure
@@ -32,15 +33,26 @@ def imported_tree(estimator: Any, data: Any, target: Any, weights: Any) -> Tree:
         if target is not None or weights is not None:
             raise PlainleafError("A target or weights need the data that they belong to.")
         names = names or [f"x{position}" for position in range(estimator.n_features_in_)]
-        return converted_tree(estimator, [Predictor(name) for name in names])
+        return _converted(estimator, names, None)
 
     table = as_table(data, names)
     stand_in = np.ones(len(table))  # ranges need no response
     outcomes = read_outcomes(table, stand_in if target is None else target, weights, None)
     names = names or _by_position(table, outcomes.columns, estimator.n_features_in_)
-    predictors = tuple(_predictor(table, name) for name in names)
-    rows = outcomes.dataset(predictors, outcomes.usable(encode(table, predictors)))
-    return _measured(converted_tree(estimator, predictors), rows, has_target=target is not None)
+    tree = _converted(estimator, names, table)
+    rows = outcomes.dataset(tree.predictors, outcomes.usable(encode(table, tree.predictors)))
+    return _measured(tree, rows, has_target=target is not None)
+
+
+def _converted(estimator: Any, names: list[str], table: Table | None) -> Tree:
+    categories = categories_by_column(estimator, names)
+    predictors = [
+        Predictor(name, Kind.CATEGORICAL, categories[position].levels)
+        if position in categories
+        else _numeric_predictor(table, name)
+        for position, name in enumerate(names)
+    ]
+    return converted_tree(estimator, predictors, categories)
 
 
 def _by_position(table: Table, roles: dict[str, str], width: int) -> list[str]:
@@ -54,12 +66,12 @@ def _by_position(table: Table, roles: dict[str, str], width: int) -> list[str]:
     return names
 
 
-def _predictor(table: Table, name: str) -> Predictor:
-    if table.find(name) is None:
-        return Predictor(name)  # for `encode` to name, with any others that are absent
+def _numeric_predictor(table: Table | None, name: str) -> Predictor:
+    if table is None or table.find(name) is None:
+        return Predictor(name, is_float32=True)  # `encode` names all absent columns at once
     column = column_like(table, name, None, "as scikit-learn's inputs are")
     kind = Kind.BOOLEAN if column.kind is Kind.BOOLEAN else Kind.NUMERIC
-    return Predictor(name, kind, spelling=column.spelling)
+    return Predictor(name, kind, spelling=column.spelling, is_float32=kind is Kind.NUMERIC)
 
 
 def _measured(tree: Tree, rows: Dataset, has_target: bool) -> Tree:
