@@ -44,6 +44,10 @@ def column(saved):
         (["1", "NA", "n/a", "", ".", "-", "?", "NULL", "#N/A", "NaN"], [1] + [NAN] * 9),
         (["\uff11\uff0e\uff15"], [1.5]),
         (["", " "], [NAN, NAN]),
+        (["07.5", "12.25", "3.5"], [7.5, 12.25, 3.5]),
+        (["07", "8", "9", "12"], [7, 8, 9, 12]),
+        ([".A", ".b", "._", "2.5"], [NAN, NAN, NAN, 2.5]),
+        (["08:30", "1:15 PM", "12:00 am"], [8.5, 13.25, 0]),
     ],
 )
 def test_numbers(column, cells, values):
@@ -152,6 +156,7 @@ def test_the_order_of_a_date_is_settled(column, cells, options, meaning):
         (["1", "2", "see note"], "row 3 .*'see note' is not a number.*--missing.*--categorical"),
         (["1", "#DIV/0!", "#DIV/0!"], "row 2 .*'#DIV/0!' is not a number"),
         (["2024-01-01", "2024-01-02", "2024-02-30"], "row 3 .*is not a date"),
+        (["R"] * 30 + [f"{k}.5" for k in range(10)], "'R' is not a number.*--missing"),
         (["$5", "€6"], "row 2 .*other units"),
         (["12%", "0.5"], "row 1 .*--percent"),
         ([f"{k}.5 kg" for k in range(1, 8)], "number with a unit. Remove 'kg'"),
@@ -162,3 +167,9 @@ def test_the_order_of_a_date_is_settled(column, cells, options, meaning):
 def test_doubt_is_never_guessed_away(column, cells, message):
     with pytest.raises(PlainleafError, match=message):
         column(cells)
+
+
+def test_a_guessed_century_is_told(saved):
+    path = saved("born,y\n15/03/25,1\n")
+    assert "'15/03/25' is 2025-03-15" in training_set(path, "y").notices[0]
+    assert not training_set(read(path, first_year=1920), "y").notices

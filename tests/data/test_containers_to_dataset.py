@@ -201,7 +201,7 @@ def test_large_integers_keep_their_digits_as_levels():
         ({"x": np.array([2**60, 2**60 + 1])}, {}, "too large for float64"),
         ({"x": [[1], [2]]}, {}, "'x' holds a list in row 1"),
         ({"x": np.array([1j, 2])}, {}, "'x' holds complex128"),
-        ({"x": pl.Series([timedelta(1), None])}, {}, "'x' holds Duration"),
+        ({"x": pl.Series([b"a", None])}, {}, "'x' holds Binary"),
         ({"x": [1, 2, 3]}, {}, "'y' has 2 values, but 'x' has 3"),
         ({"x": ["a", "b"]}, {"categorical": {"x": ["a"]}}, "row 2: 'b' is not among the levels"),
         ({"x": ["a", "b"]}, {"categorical": {"x": ["a", "a", "b"]}}, "each level once"),

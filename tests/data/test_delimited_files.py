@@ -9,7 +9,7 @@ import pytest
 from numpy.testing import assert_array_equal
 
 from plainleaf.data.encoding import encode
-from plainleaf.data.files import layout, read, read_batches, records
+from plainleaf.data.files import limits, read, read_batches, records
 from plainleaf.data.predictors import Kind, Predictor
 from plainleaf.data.training import training_set
 from plainleaf.errors import PlainleafError
@@ -158,9 +158,9 @@ def test_parquet(saved, tmp_path):
     [
         ("", {}, "it is empty"),
         ('x,y\n1,"open\n2,b\n3,c\n', {}, "line 2: a quoted cell is not closed"),
-        (SAME["gzip"][:-12], {}, "gzip data is damaged"),
-        (b"\xd0\xcf\x11\xe0\xa1\xb1", {}, "old xls"),
-        (b"PK\x03\x04 and no more", {}, "not a sound xlsx"),
+        (SAME["gzip"][:-12], {}, "packed data is damaged"),
+        (b"\xd0\xcf\x11\xe0\xa1\xb1", {}, "as a workbook"),
+        (b"PK\x03\x04 and no more", {}, "zip data is damaged"),
         (bytes(range(256)), {}, "--encoding"),
         (SAME["windows-1252"], {"encoding": "utf-8"}, "not all utf-8"),
         (CLEAN, {"encoding": "hex"}, "must be a name"),
@@ -183,7 +183,7 @@ def test_absent_files(tmp_path):
 
 
 def test_limits(saved, monkeypatch):
-    monkeypatch.setattr(layout, "MAX_COLUMNS", 2)
+    monkeypatch.setattr(limits, "MAX_COLUMNS", 2)
     with pytest.raises(PlainleafError, match="3 columns; the limit is 2"):
         read(saved(CLEAN))
     monkeypatch.setattr(records, "MAX_LINE_BYTES", 10)

@@ -1,14 +1,16 @@
 import csv
 import gzip
 import json
-from datetime import UTC, datetime
+from datetime import UTC, date, datetime, timedelta
 
 import polars as pl
 import pytest
 from openpyxl import Workbook, load_workbook
 
+from plainleaf.data.encoding import encode
 from plainleaf.data.files import read_batches, workbook_writing
 from plainleaf.data.files.writing import free_names, writer_for
+from plainleaf.data.training import training_set
 from plainleaf.errors import PlainleafError
 
 TEXT = ',^a.*$,code,=note\n1,-1.50,007,=1+1\n2,NA,1E5,"a, ""b""\nc"\n3, 4,, @x\n'
@@ -88,7 +90,7 @@ def test_an_unused_formula_is_passed_on_as_text(tmp_path):
 
 
 def test_parquet_keeps_its_types(tmp_path, monkeypatch):
-    monkeypatch.setattr("plainleaf.data.files.parquet.BATCH_CELLS", 8)
+    monkeypatch.setattr("plainleaf.data.files.typed_files.BATCH_CELLS", 8)
     frame = pl.DataFrame(
         {
             "id": [2**62 + k for k in range(5)],
@@ -118,8 +120,8 @@ def test_a_failure_leaves_the_old_file_and_no_other(saved, as_if_large, tmp_path
 
 
 def test_what_a_sheet_cannot_hold(saved, tmp_path, monkeypatch):
-    with pytest.raises(PlainleafError, match="'x', row 2: xlsx cannot hold a control character"):
-        copy(saved("x\na\nb\x07\n"), tmp_path / "out.xlsx")
+    with pytest.raises(PlainleafError, match="'x', row 2: xlsx cannot hold over 32,767"):
+        copy(saved("x\na\n" + "b" * 40_000), tmp_path / "out.xlsx")
     monkeypatch.setattr(workbook_writing, "MAX_SHEET_ROWS", 3)
     with pytest.raises(PlainleafError, match="at most 2 rows"):
         copy(saved(TEXT), tmp_path / "out.xlsx")
@@ -129,3 +131,30 @@ def test_our_columns_give_way():
     assert free_names(["leaf", "line"], ["Line", "plainleaf_line"]) == {
         "line": "plainleaf_plainleaf_line"
     }
+
+
+def test_any_text_and_any_date_survive_a_workbook(tmp_path):
+    texts = ["north_x000D_", "a\rb", "\uffff", "bell\x07", "_x005F_"]
+    days = [date(1850, 5, 1), date(1899, 12, 30), date(1900, 1, 1), date(1900, 3, 1), date.max]
+    pl.DataFrame({"text": texts, "day": days}).write_parquet(tmp_path / "in.parquet")
+    copy(tmp_path / "in.parquet", tmp_path / "out.xlsx")
+    load_workbook(tmp_path / "out.xlsx")
+    [table] = read_batches(tmp_path / "out.xlsx")
+    assert table.cells("text", range(5)) == texts
+    assert table.cells("day", range(5)) == list(map(str, days))
+
+
+def test_bytes_and_durations_are_written_as_text(tmp_path):
+    frame = pl.DataFrame({"raw": [b"\xff"], "wait": [timedelta(hours=30)]})
+    frame.write_parquet(tmp_path / "in.parquet")
+    copy(tmp_path / "in.parquet", tmp_path / "out.json")
+    rows = json.loads((tmp_path / "out.json").read_text())
+    assert rows == [{"raw": "ff", "wait": "1 day, 6:00:00", "p": ADDED}]
+
+
+def test_our_own_output_reads_back_as_its_input(saved, tmp_path):
+    source = saved("band,+x,y\n-5 to 0,1,1\n=high,2,2\n")
+    copy(source, tmp_path / "out.csv")
+    rows = training_set(source, "y")
+    assert (encode(tmp_path / "out.csv", rows.predictors) == rows.x).all()
+    assert training_set(tmp_path / "out.csv", "y").predictors[0] == rows.predictors[0]

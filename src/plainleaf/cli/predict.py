@@ -54,6 +54,7 @@ def predict(
     model = common.open_model(model_path, read(rules_data) if rules_data else None, target)
     summary = AuditSummary(model.tree)
     notices: list[str] = []
+    remarks: dict[str, str] = {}
 
     with _tidy_on_termination(), writer_for(output, as_json) as writer, _progress() as advance:
         for batch in read.batches(data):
@@ -62,8 +63,9 @@ def predict(
             renamed = free_names(audit.columns, batch.names)
             writer.add(batch, audit.rename(renamed))
             notices += batch.notices
+            remarks = batch.remarks | remarks
             advance(batch)
-        notices += writer.finish()
+        notices += [*remarks.values(), *writer.finish()]
 
     if renamed:
         notices.append(

@@ -4,9 +4,10 @@ import math
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from datetime import date, datetime, timedelta
+from datetime import date, datetime, time, timedelta
 from decimal import Decimal
 from enum import Enum, auto
+from functools import cached_property
 from numbers import Real
 from typing import Any
 
@@ -16,8 +17,10 @@ from plainleaf.arrays import Array, Bools, Floats
 from plainleaf.data.messages import fit_option
 from plainleaf.data.predictors import AS_USUAL, EPOCH, Kind, Predictor, Spelling
 from plainleaf.errors import PlainleafError
+from plainleaf.threads import parts
 
-DAY = 86_400_000_000.0  # in microseconds
+HOUR = 3_600_000_000.0  # in microseconds
+DAY = 24 * HOUR
 EXACT_INTEGERS = 2**53  # float64 holds every integer up to here
 _MICROSECOND = timedelta(microseconds=1)
 # The end of 9999, a common "no end date", would round up into a year that Python cannot print.
@@ -33,6 +36,7 @@ class Values:
     integers: Array | None = None  # the exact values, kept only if float64 may have rounded them
     wall_clock: Floats | None = None  # local times, where `floats` was moved to UTC
     spelling: Spelling = AS_USUAL
+    is_duration: bool = False  # in hours
 
     @property
     def days(self) -> Floats:
@@ -104,12 +108,26 @@ class Labels:
     origin: Origin
     percentages: bool = False  # the numbers among them are a spreadsheet's, stored as fractions
 
-    def by_row(self, per_label: Iterable[float]) -> Floats:
+    def by_row(self, per_label: Iterable[float], out: Floats | None = None) -> Floats:
         """One number a label, as one number a row."""
-        return np.array([*per_label, math.nan], dtype=np.float64).take(self.codes)
+        lookup = np.array([*per_label, math.nan], dtype=np.float64)
+        out = np.empty(len(self.codes)) if out is None else out
+        for piece in self._pieces():
+            lookup.take(self.codes[piece], out=out[piece], mode="wrap")  # -1 finds the NaN
+        return out
 
+    @cached_property
     def counts(self) -> Array:
-        return np.bincount(self.codes + 1, minlength=len(self.labels) + 1)[1:]
+        counts = np.zeros(len(self.labels) + 1, dtype=np.int64)
+        for piece in self._pieces():
+            counts += np.bincount(
+                np.add(self.codes[piece], 1, dtype=np.intp), minlength=len(counts)
+            )
+        return counts[1:]
+
+    def _pieces(self) -> list[slice]:
+        """NumPy widens narrow codes before it uses them; a piece at a time, they stay in cache."""
+        return parts(len(self.codes), 1 + len(self.codes) // max(1 << 15, len(self.labels)))
 
     def first_row(self, positions: Sequence[int]) -> int:
         """The first row that holds one of these labels."""
@@ -119,7 +137,11 @@ class Labels:
         return self if rows is None else replace(self, codes=self.codes[rows])
 
     def stripped(self) -> "Labels":
-        return self._relabelled(label.strip() or None for label in self.labels)
+        """Without spaces at the ends, and without the labels that no row has."""
+        used = zip(self.labels, self.counts.tolist(), strict=True)
+        return self._relabelled(
+            (unguarded(label.strip()) or None) if rows else None for label, rows in used
+        )
 
     def without(self, marks: Sequence[str]) -> "Labels":
         """With the marks turned into missing values; -999 covers -999.0."""
@@ -145,6 +167,15 @@ class Labels:
 
 
 Column = Values | Labels
+
+
+def unguarded(text: str) -> str:
+    """Without the apostrophe that keeps a spreadsheet from running text as a formula."""
+    return (
+        text[1:].lstrip()
+        if text[:1] == "'" and text[1:].lstrip().startswith(tuple("=+-@"))
+        else text
+    )
 
 
 def unsupported(name: str, held: object) -> PlainleafError:
@@ -173,6 +204,8 @@ def from_array(name: str, array: Array, missing: Bools | None = None) -> Column:
     if code == "M":
         missing = np.isnat(array) if missing is None else missing | np.isnat(array)
         floats = np.minimum(array.astype("datetime64[us]").astype(np.int64), _LAST_MOMENT)
+    elif code == "m":
+        floats = array.astype("timedelta64[us]") / np.timedelta64(1, "h")
     elif code in "fiub":
         floats = array.astype(np.float64, copy=False)
     else:
@@ -180,7 +213,8 @@ def from_array(name: str, array: Array, missing: Bools | None = None) -> Column:
     if missing is not None:
         floats = np.where(missing, np.nan, floats)
     kind = {"M": Kind.DATETIME, "b": Kind.BOOLEAN}.get(code, Kind.NUMERIC)
-    return Values(floats, kind, array if code in "iu" and may_be_rounded(floats) else None)
+    integers = array if code in "iu" and array.itemsize == 8 and may_be_rounded(floats) else None
+    return Values(floats, kind, integers, is_duration=code == "m")
 
 
 def may_be_rounded(floats: Floats) -> bool:
@@ -204,7 +238,7 @@ def from_objects(name: str, cells: Sequence[Any]) -> Column:
     if all(issubclass(each, date) for each in types):
         return from_moments(cells)
     for each in types:
-        if not issubclass(each, str | Real | Decimal | date):
+        if not issubclass(each, str | Real | Decimal | date | time | timedelta):
             row = next(row for row, cell in enumerate(cells, 1) if type(cell) is each)
             raise unsupported(name, f"a {each.__name__} in row {row:,}")
     return from_strings(map(text_of, cells), Origin.CELLS)

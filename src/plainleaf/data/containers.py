@@ -10,7 +10,7 @@ from unicodedata import normalize
 import numpy as np
 
 from plainleaf.arrays import Array, Floats
-from plainleaf.data.columns import Column, Labels, from_array, from_objects
+from plainleaf.data.columns import Column, Labels, from_array, from_objects, unguarded
 from plainleaf.data.predictors import Spelling
 from plainleaf.data.series import CONVERTERS
 from plainleaf.errors import PlainleafError
@@ -23,6 +23,7 @@ class Table(ABC):
 
     notices: tuple[str, ...] = ()  # what was skipped while reading
     index: Any = None  # pandas' labels of the rows
+    erases_marks = False  # its reader has taken text such as NA for a missing value
     first_row = 0  # rows of the same file that came before this batch
     threads = 1  # how many columns are worth converting at once
     reads_in_bulk = False  # whether `plain_numbers` is worth trying
@@ -34,6 +35,7 @@ class Table(ABC):
         self.names = tuple(map(str, names))
         self._length = length
         self.settled: dict[tuple[str, str], str] = {}  # conventions by column and option
+        self.remarks: dict[str, str] = {}  # by column, a choice made in reading it
         self.shown: dict[str, set[str]] = {}  # conventions that the first rows show, by option
         self._positions = {name: position for position, name in enumerate(self.names)}
         if len(self._positions) < len(self.names):
@@ -238,4 +240,4 @@ def library_of(value: object) -> str:
 
 def loosely(text: str) -> str:
     """Text without regard to letter case, spacing or how its accents are composed."""
-    return " ".join(normalize("NFKC", text).casefold().split())
+    return " ".join(normalize("NFKC", unguarded(text)).casefold().split())

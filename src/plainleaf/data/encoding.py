@@ -10,7 +10,7 @@ from plainleaf.data.columns import Values
 from plainleaf.data.containers import Table, holds_floats
 from plainleaf.data.frames import as_array_if_alike
 from plainleaf.data.levels import level_codes
-from plainleaf.data.matrix import first_infinity, refuse_infinity, side_by_side
+from plainleaf.data.matrix import empty_matrix, first_infinity, refuse_infinity, side_by_side
 from plainleaf.data.predictors import Kind, Predictor
 from plainleaf.data.roles import role_column
 from plainleaf.data.tables import as_table
@@ -41,16 +41,18 @@ def encode(
             f"{listed(absent, most=50)}. {table.hint_for(absent)}"
         )
 
+    x = empty_matrix(len(table), len(names))
+
     def encoded(position: int) -> Floats:
         try:
             if (name := names[position]) is not None:
-                return _encode_column(table, name, predictors[position])
+                return _encode_column(table, name, predictors[position], x[:, position])
         except PlainleafError:
             if position in required:
                 raise
         return np.full(len(table), np.nan)
 
-    x = side_by_side(table.convert_each(encoded, range(len(names))), len(table))
+    x = side_by_side(table.convert_each(encoded, range(len(names))), x)
     if not allow_infinity:
         refuse_infinity(table, [name or "" for name in names], x)
     return x
@@ -62,7 +64,7 @@ def numeric_column(data: Any, name_or_array: Any, role: str) -> Floats:
     column = role_column(table, name_or_array, role)
     if role in ("weights", "exposure", "offset"):
         return column.complete_numbers(np.ones(len(table), dtype=bool))
-    return column.numbers()
+    return column.numbers().floats
 
 
 def in_units_of(kind: Kind, column: Values) -> Floats:
@@ -88,11 +90,14 @@ def _matching_names(table: Table, predictors: Sequence[Predictor]) -> list[str |
     ]
 
 
-def _encode_column(table: Table, name: str, predictor: Predictor) -> Floats:
+def _encode_column(table: Table, name: str, predictor: Predictor, out: Floats) -> Floats:
     if predictor.has_levels:
-        return level_codes(
-            table, name, table.labels(name).without(predictor.spelling.missing), predictor.levels
-        )
+        labels = table.labels(name).without(predictor.spelling.missing)
+        codes = level_codes(table, name, labels, predictor.levels, out)
+        level = predictor.spelling.blank_level
+        if level in predictor.levels and table.erases_marks and level not in labels.labels:
+            codes[np.isnan(codes)] = predictor.levels.index(level)
+        return codes
     column = column_like(table, name, predictor, "as this column was in training")
     if column.kind is Kind.DATETIME and predictor.kind in (Kind.NUMERIC, Kind.BOOLEAN):
         wrong = ~np.isnan(column.floats)

@@ -21,6 +21,7 @@ class FrameTable(Table):
         self.frame, self.library = frame, library_of(frame)
         self._keys = list(frame.column_names if self.library == "pyarrow" else frame.columns)
         super().__init__(self._keys, len(frame))
+        self.erases_marks = self.library == "pandas"
         self.index = getattr(frame, "index", None)
         if self.library == "polars":
             self.threads = thread_count(frame.height * frame.width)

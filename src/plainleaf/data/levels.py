@@ -15,6 +15,9 @@ from plainleaf.data.predictors import NEW_LEVEL
 from plainleaf.data.text.numerals import LEADING_ZERO, is_missing_mark, numeral
 from plainleaf.phrases import listed
 
+ERASED_BY_PANDAS = frozenset(
+    {"NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NULL", "null", "None"}
+)
 _WHOLE_NUMBER = re.compile(r"(-?(?:0|[1-9][0-9]*))\.0+")
 _NUMBER = re.compile(r"[-+]?[0-9]+(\.[0-9]+)?(e[-+]?[0-9]{1,3})?")
 _DECIMAL_COMMA = re.compile(r"(-?[0-9]+),([0-9]{1,2})")
@@ -23,7 +26,7 @@ _DECIMAL_COMMA = re.compile(r"(-?[0-9]+),([0-9]{1,2})")
 def levels_in(column: Labels) -> tuple[str, ...]:
     """The levels that occur, sorted. Labels that look the same, or differ by ".0", are one."""
     spellings: dict[str, list[str]] = {}
-    for position in np.flatnonzero(column.counts()).tolist():
+    for position in np.flatnonzero(column.counts).tolist():
         label = column.labels[position]
         spellings.setdefault(tidied(label), []).append(label)
     spellings.pop("", None)
@@ -31,12 +34,14 @@ def levels_in(column: Labels) -> tuple[str, ...]:
     return tuple(sorted(alike[0] if len(alike) == 1 else tidy for tidy, alike in spellings.items()))
 
 
-def level_codes(table: Table, name: str, column: Labels, levels: Sequence[str]) -> Floats:
+def level_codes(
+    table: Table, name: str, column: Labels, levels: Sequence[str], out: Floats | None = None
+) -> Floats:
     """Each row's position in `levels`: NEW_LEVEL if it has none, NaN if it is missing."""
     positions = {level: float(position) for position, level in enumerate(levels)}
     codes = [positions.get(label) for label in column.labels]
     if None not in codes:
-        return column.by_row(code for code in codes if code is not None)
+        return column.by_row((code for code in codes if code is not None), out)
 
     # A column of numbers has lost its leading zeros, so there 7 may stand for "007".
     keep_zeros = column.origin is not Origin.VALUES
@@ -44,17 +49,22 @@ def level_codes(table: Table, name: str, column: Labels, levels: Sequence[str]) 
     alike: dict[str | Decimal, list[str]] = {}
     for level in levels:
         alike.setdefault(_likeness(level, keep_zeros), []).append(level)
-    counts = column.counts()
-    are_codes = all(map(numeral, levels))  # among numeric codes, NA marks a missing value
+    # NA marks a missing value among numeric codes, and in a file if training had no such level.
+    has_marks = column.origin is Origin.CELLS and not any(
+        level in ERASED_BY_PANDAS for level in levels
+    )
+    are_codes = all(map(numeral, levels))
 
     def nearest(position: int) -> float:
         label = tidied(column.labels[position])
-        if not label or not counts[position] or (are_codes and is_missing_mark(label)):
+        if not label or (are_codes and is_missing_mark(label)):
             return math.nan
         if label in tidy:
             return tidy[label]
+        if has_marks and label in ERASED_BY_PANDAS:
+            return math.nan
         matches = alike.get(_likeness(label, keep_zeros), [])
-        if len(matches) > 1:
+        if len(matches) > 1 and column.counts[position]:
             raise table.error_at(
                 name,
                 column.first_row([position]),
@@ -62,7 +72,9 @@ def level_codes(table: Table, name: str, column: Labels, levels: Sequence[str]) 
             )
         return positions[matches[0]] if matches else NEW_LEVEL
 
-    return column.by_row(nearest(k) if code is None else code for k, code in enumerate(codes))
+    return column.by_row(
+        (nearest(k) if code is None else code for k, code in enumerate(codes)), out
+    )
 
 
 def lookalikes(levels: Sequence[str]) -> list[str]:

@@ -11,13 +11,20 @@ from plainleaf.threads import parts, run_all, thread_count
 _VALUES_IN_CACHE = 1 << 17
 
 
-def side_by_side(columns: Sequence[Floats], rows: int) -> Floats:
-    threads = thread_count(rows * len(columns))
-    if rows * len(columns) > _VALUES_IN_CACHE and (view := _shared_block(columns)) is not None:
+def side_by_side(columns: Sequence[Floats], x: Floats) -> Floats:
+    """The columns in `x`, where some may stand in place already, or else a view of them."""
+    if x.size > _VALUES_IN_CACHE and (view := _shared_block(columns)) is not None:
         return view
-    x = np.empty((rows, len(columns)), order="F")
-    run_all(lambda j: np.copyto(x[:, j], columns[j]), range(len(columns)), threads)
-    return x
+    elsewhere = [j for j, column in enumerate(columns) if column.base is not x]
+    run_all(
+        lambda j: np.copyto(x[:, j], columns[j]), elsewhere, thread_count(len(x) * len(elsewhere))
+    )
+    return x if len(columns) == x.shape[1] else x[:, : len(columns)]
+
+
+def empty_matrix(rows: int, columns: int) -> Floats:
+    """Its memory costs nothing until it is written."""
+    return np.empty((rows, columns), order="F")
 
 
 def refuse_infinity(table: Table, names: Sequence[str], x: Floats) -> None:

@@ -9,7 +9,7 @@ import numpy as np
 from plainleaf.arrays import Bools, Floats, Ints
 from plainleaf.data.containers import Table
 from plainleaf.data.dataset import Dataset, Roles
-from plainleaf.data.predictors import Predictor
+from plainleaf.data.predictors import Predictor, Spelling
 from plainleaf.data.roles import RoleColumn, role_column
 from plainleaf.errors import PlainleafError
 from plainleaf.numbers import exact
@@ -47,9 +47,10 @@ def read_outcomes(
     *,
     no_exposure: str = "refuse",
     orders: Orders | None = None,
+    trained: Spelling | None = None,
     **other_roles: Any,
 ) -> Outcomes:
-    """`other_roles` are offset, groups and forward_by."""
+    """`trained` is how a model's target was spelled. `other_roles`: offset, groups, forward_by."""
     if not len(table):
         raise PlainleafError("The data has no rows.")
     if target is None:
@@ -65,7 +66,8 @@ def read_outcomes(
         if role != "target" and name == names["target"]:
             raise PlainleafError(f"{name!r} cannot be both the target and the {role} column.")
 
-    values = {"target": found["target"].numbers()}
+    response = found["target"].numbers(trained)
+    values = {"target": response.floats}
     kept, notices = _usable_rows(found, values, names["target"], no_exposure)
     if "offset" in found:
         values["offset"] = found["offset"].complete_numbers(kept)
@@ -87,7 +89,7 @@ def read_outcomes(
         y=y,
         weight=weight,
         exposure=amount,
-        roles=Roles(**names),
+        roles=Roles(**names, target_percent=response.spelling.percent),
         source_rows=rows,
         rows_left_out=len(table) - len(y),
         notices=(*table.notices, *notices),

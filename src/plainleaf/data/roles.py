@@ -11,7 +11,7 @@ from plainleaf.data.columns import Column, Labels, Origin, Values, number_or_nan
 from plainleaf.data.containers import DictTable, Table, is_sequence
 from plainleaf.data.levels import level_codes, levels_in
 from plainleaf.data.matrix import refuse_infinity
-from plainleaf.data.predictors import NEW_LEVEL, Kind, Predictor
+from plainleaf.data.predictors import NEW_LEVEL, Kind, Predictor, Spelling
 from plainleaf.data.text.cells import category_labels, column_like, typed_column
 from plainleaf.errors import PlainleafError
 from plainleaf.numbers import exact
@@ -29,18 +29,21 @@ class RoleColumn:
     table: Table  # values given apart from the data make a table of their own
     name: str
 
-    def numbers(self) -> Floats:
+    def numbers(self, trained: Spelling | None = None) -> Values:
         """One finite number or NaN a row."""
+        if self.role in ("weights", "exposure"):
+            trained = Spelling(percent="fraction")  # 50% is a half, in text as in a workbook
+        like = None if trained is None else Predictor(self.name, spelling=trained)
         advice = _NO_CLASSIFICATION if self.role == "target" else ""
-        column = column_like(self.table, self.name, None, f"as the {self.role} must be", advice)
+        column = column_like(self.table, self.name, like, f"as the {self.role} must be", advice)
         if column.kind is Kind.DATETIME:
             raise PlainleafError(f"The {self.role} must be numbers, but {self.name!r} holds dates.")
         refuse_infinity(self.table, [self.name], column.floats[:, np.newaxis])
-        return column.floats
+        return column
 
     def complete_numbers(self, needed: Bools) -> Floats:
         """Weights, exposure or an offset. Only an offset may be negative."""
-        values = self.numbers()
+        values = self.numbers().floats
         self._refuse(np.isnan(values) & needed, "the value is missing")
         if self.role != "offset" and (negative := values < 0).any():
             self._refuse(negative, f"the value is negative ({exact(values[negative.argmax()])})")

@@ -35,15 +35,27 @@ def polars_labels(series: "pl.Series", origin: Origin) -> Labels:
     import polars as pl
 
     series = nameless(series)
-    distinct = series.unique(maintain_order=True).drop_nulls().cast(pl.String)
-    codes = series.cast(pl.Enum(distinct)).to_physical().cast(pl.Int32).fill_null(-1)
-    return Labels(codes.to_numpy(), distinct.to_list(), origin)
+    if isinstance(series.dtype, pl.Categorical):
+        # All categorical columns share one list of labels, which may be far longer than this one.
+        shared = series.dtype.categories.to_series()
+        if len(shared) <= len(series) / 100:
+            return Labels(_codes(series), shared.fill_null("").to_list(), origin)
+        series = series.cast(pl.String)
+    distinct = series.unique(maintain_order=True).drop_nulls()
+    return Labels(_codes(series.cast(pl.Enum(distinct))), distinct.to_list(), origin)
+
+
+def _codes(series: "pl.Series") -> Array:
+    import polars as pl
+
+    codes = series.to_physical()
+    return (codes.cast(pl.Int32).fill_null(-1) if codes.has_nulls() else codes).to_numpy()
 
 
 def _categories(codes: Array, levels: list[Any], ordered: bool) -> Labels:
     labels = [str(text_of(level)) for level in levels]
     origin = Origin.ORDERED if ordered else Origin.CATEGORIES
-    return Labels(codes.astype(np.int32), labels, origin)
+    return Labels(codes, labels, origin)
 
 
 def _in_time_zone(utc: Column, local: Column) -> Values:
@@ -57,9 +69,9 @@ def _from_pandas(name: str, series: Any) -> Column:
     dtype = series.dtype
     if isinstance(dtype, np.dtype):
         return from_array(name, series.to_numpy())
-    series = pd.Series(series)
     if isinstance(dtype, pd.CategoricalDtype):
-        return _categories(series.cat.codes.to_numpy(), dtype.categories.tolist(), dtype.ordered)
+        return _categories(series.values.codes, dtype.categories.tolist(), dtype.ordered)
+    series = pd.Series(series)
     if isinstance(dtype, pd.StringDtype):
         codes, distinct = series.factorize()
         return Labels(codes, distinct.tolist(), Origin.TEXT)
@@ -68,6 +80,8 @@ def _from_pandas(name: str, series: Any) -> Column:
     if isinstance(dtype, pd.DatetimeTZDtype):
         utc, local = series.dt.tz_convert(None), series.dt.tz_localize(None)
         return _in_time_zone(_from_pandas(name, utc), _from_pandas(name, local))
+    if isinstance(dtype, pd.PeriodDtype):
+        return _from_pandas(name, series.dt.to_timestamp())
     if hasattr(dtype, "numpy_dtype"):  # nullable numbers and booleans
         filled = series.to_numpy(dtype=dtype.numpy_dtype, na_value=0)
         return from_array(name, filled, series.isna().to_numpy())
@@ -88,13 +102,14 @@ def from_polars(name: str, series: "pl.Series") -> Column:
         missing = series.is_null().to_numpy() if series.has_nulls() else None
         return from_array(name, series.fill_null(strategy="zero").to_numpy(), missing)
     if isinstance(dtype, pl.Enum):
-        codes = series.to_physical().cast(pl.Int32).fill_null(-1).to_numpy()
-        return _categories(codes, dtype.categories.to_list(), ordered=True)
+        return _categories(_codes(series), dtype.categories.to_list(), ordered=True)
     if dtype in (pl.String, pl.Categorical):
         return polars_labels(series, Origin.TEXT if dtype == pl.String else Origin.CATEGORIES)
     if isinstance(dtype, pl.Datetime) and dtype.time_zone:
         local = series.dt.replace_time_zone(None)
         return _in_time_zone(from_array(name, series.to_numpy()), from_polars(name, local))
+    if dtype in (pl.Time, pl.Duration):
+        return from_array(name, series.cast(pl.Duration("us")).to_numpy())
     if dtype in (pl.Date, pl.Datetime):
         return from_array(name, series.to_numpy())
     raise unsupported(name, f"{dtype} values")

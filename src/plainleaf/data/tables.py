@@ -1,5 +1,6 @@
 """Whatever a user passes as data, as a Table."""
 
+import math
 import os
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -11,6 +12,8 @@ from plainleaf.data.files.reader import read
 from plainleaf.data.frames import FrameTable
 from plainleaf.errors import PlainleafError
 from plainleaf.phrases import counted
+
+MAX_SPARSE_CELLS = 250_000_000  # 2 GB
 
 __all__ = ["Table", "as_table", "read"]
 
@@ -66,7 +69,12 @@ def _from_library(data: Any, names: Sequence[str] | None) -> Table:
     if library in ("pandas", "polars") and getattr(data, "name", None):
         return DictTable({data.name: data})
     if hasattr(data, "toarray"):
-        raise PlainleafError("Sparse data is not supported. Pass data.toarray().")
+        if math.prod(data.shape) > MAX_SPARSE_CELLS:
+            raise PlainleafError(
+                f"Sparse data is filled in, and the limit is {MAX_SPARSE_CELLS:,} cells. "
+                "Pass categories as they are: a tree needs no one-hot columns."
+            )
+        return ArrayTable(data.toarray(), names)
     if hasattr(data, "__arrow_c_stream__") and not hasattr(data, "dtype"):
         import polars as pl
 

@@ -16,11 +16,11 @@ from plainleaf.data.containers import ArrayTable, Table
 from plainleaf.data.dataset import Dataset, Roles
 from plainleaf.data.encoding import encode, in_units_of
 from plainleaf.data.files.batches import FileTable
-from plainleaf.data.levels import level_codes, levels_in, lookalikes
-from plainleaf.data.matrix import refuse_infinity, side_by_side
+from plainleaf.data.levels import ERASED_BY_PANDAS, level_codes, levels_in, lookalikes
+from plainleaf.data.matrix import empty_matrix, refuse_infinity, side_by_side
 from plainleaf.data.messages import fit_option
 from plainleaf.data.outcomes import Outcomes, read_outcomes
-from plainleaf.data.predictors import MAX_LEVELS, NEW_LEVEL, Kind, Predictor
+from plainleaf.data.predictors import MAX_LEVELS, NEW_LEVEL, Kind, Predictor, Spelling
 from plainleaf.data.roles import role_column
 from plainleaf.data.tables import as_table
 from plainleaf.data.text.cells import category_labels, typed_column
@@ -67,6 +67,7 @@ def training_set(
         return category_labels(table, name) if name in orders else typed_column(table, name)
 
     columns: dict[Predictor, Floats] = {}
+    x = empty_matrix(len(table), len(names))
     for name, column in zip(names, table.convert_each(typed, names), strict=True):
         if isinstance(column, Values):
             predictor, values = _measured(table, name, column)
@@ -79,14 +80,18 @@ def training_set(
                     f"identify rows. To use it, name it in {fit_option('categorical')}."
                 )
                 continue
-            values = _coded(table, predictor, column, outcomes)
+            values = _coded(table, predictor, column, outcomes, x[:, len(columns)])
+            predictor = replace(predictor, spelling=_spelling_of_levels(table, predictor, values))
             notices += _doubts(predictor, column.origin is Origin.TEXT and name not in orders)
         if marks := table.spelling.missing:
             predictor = replace(predictor, spelling=replace(predictor.spelling, missing=marks))
+        if isinstance(column, Values) and column.is_duration:
+            notices.append(f"{name!r} holds durations or times of day, which are counted in hours.")
         columns[predictor] = values
+    notices += [table.remarks[name] for name in names if name in table.remarks]
     if not columns:
         raise PlainleafError(" ".join(["No column is left to predict from.", *notices]))
-    x = side_by_side(list(columns.values()), len(table))
+    x = side_by_side(list(columns.values()), x)
     refuse_infinity(table, [predictor.name for predictor in columns], x)
     return outcomes.dataset(tuple(columns), outcomes.usable(x), tuple(notices))
 
@@ -116,6 +121,7 @@ def evaluation_set(
         roles.exposure,
         no_exposure="leave_out",
         offset=roles.offset,
+        trained=Spelling(percent=roles.target_percent),
         groups=groups,
     )
     rows = outcomes.dataset(tuple(predictors), outcomes.usable(encode(table, predictors)), notices)
@@ -222,11 +228,21 @@ def _factor(
     return Predictor(name, Kind.ORDERED, levels)
 
 
+def _spelling_of_levels(table: Table, predictor: Predictor, codes: Floats) -> Spelling:
+    """What it takes to read the same file alike later, whichever reader has dealt with its NA."""
+    marks = ERASED_BY_PANDAS.intersection(predictor.levels)
+    if len(marks) == 1 and not np.isnan(codes).any():
+        return Spelling(blank_level=min(marks))
+    if table.erases_marks and not marks and table.index is None and np.isnan(codes).any():
+        return Spelling(missing=("NA",))
+    return Spelling()
+
+
 def _identifies_rows(predictor: Predictor, column: Labels) -> bool:
     count = len(predictor.levels)
     if predictor.kind is Kind.ORDERED or count < _IDENTIFIER_LEVELS:
         return False
-    return bool(count >= _IDENTIFIER_SHARE * np.count_nonzero(column.codes >= 0))
+    return bool(count >= _IDENTIFIER_SHARE * column.counts.sum())
 
 
 def _doubts(predictor: Predictor, is_plain_text: bool) -> Iterator[str]:
@@ -249,14 +265,16 @@ def _doubts(predictor: Predictor, is_plain_text: bool) -> Iterator[str]:
             )
 
 
-def _coded(table: Table, predictor: Predictor, column: Labels, outcomes: Outcomes) -> Floats:
+def _coded(
+    table: Table, predictor: Predictor, column: Labels, outcomes: Outcomes, out: Floats
+) -> Floats:
     name, levels = predictor.name, predictor.levels
     if len(levels) > MAX_LEVELS:
         raise PlainleafError(
             f"Column {name!r} has {counted(len(levels), 'level')}; the limit is {MAX_LEVELS:,}. "
             f"Group them, or leave the column out with {fit_option('exclude')}."
         )
-    codes = level_codes(table, name, column, levels)
+    codes = level_codes(table, name, column, levels, out)
     if predictor.kind is Kind.ORDERED and (new := outcomes.usable(codes) == NEW_LEVEL).any():
         row = int(new.argmax() if outcomes.rows is None else outcomes.rows[new.argmax()])
         raise table.error_at(

@@ -13,7 +13,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from plainleaf.data.files.batches import FileTable, SmallText
-from plainleaf.data.files.layout import HEAD_ROWS, Row, filled, find_layout, without_last
+from plainleaf.data.files.forks import polars_has_threads
+from plainleaf.data.files.layout import HEAD_ROWS, Row, filled, find_layout, is_number, without_last
 from plainleaf.data.files.read_options import ReadOptions
 from plainleaf.data.files.records import find_dialect, whole_records
 from plainleaf.data.files.sources import Source, utf8_blocks
@@ -51,12 +52,16 @@ class DelimitedFile:
         text = _first_lines(first.text, head_rows)
         if "\0" in text[:100].partition("\n")[0]:
             raise PlainleafError(
-                f"Cannot read {source.name}: it is not CSV, xlsx or Parquet. If it is UTF-16 text "
+                f"Cannot read {source.name}: it is not a kind of file that plainleaf knows. "
+                "Save it as CSV or, if it is UTF-16 text "
                 f"with no byte-order mark, give {reading_option('encoding', 'utf-16-le')}."
             )
         declared = _SEPARATOR_LINE.match(text)
         self.dialect = find_dialect(text, options.delimiter or (declared and declared[1]))
         head = self.dialect.rows(text, 1, source.name, head_rows + 1)[bool(declared) :]
+        if not options.header_row and self._has_row_names(head, text):
+            head[0] = Row(head[0].line, ["", *head[0].cells])
+        self._quotes_words = _quotes_words(head, text)
         layout = find_layout(head[:head_rows], options, source.name)
         source.notices += layout.notices
         self.names, self._head = layout.names, head[layout.start :]
@@ -67,6 +72,18 @@ class DelimitedFile:
         self._ragged_rows = 0
         self._polars: BlockReader | None = None
 
+    def _has_row_names(self, head: list[Row], text: str) -> bool:
+        """R's write.table leaves the column of row names out of the header."""
+        header, *rows = [row.cells for row in head if row.cells] or [[]]
+        is_quoted = text.startswith('"') and '\n"' in text
+        return (
+            (is_quoted or (self.dialect.separator in "\t " and len(header) > 1))
+            and {len(cells) for cells in rows} == {len(header) + 1}
+            and len({cells[0] for cells in rows}) == len(rows)
+            and any(cells[-1] for cells in rows)
+            and any(map(is_number, rows[0]))
+        )
+
     def batches(self, whole: bool) -> Iterator[FileTable]:
         """The rows block by block or, if `whole`, in one table."""
         line, tables = self._first_line, []
@@ -74,6 +91,7 @@ class DelimitedFile:
             table = self._table(block, line, whole)
             table.delimiter, table.share_read = self.dialect.delimiter, block.share_read
             table.is_last = block.is_last
+            table.erases_marks = self._quotes_words and b'"NA"' not in block.text
             if block.is_last and self._ragged_rows:
                 done = "Padded" if self.options.ragged == "pad" else "Skipped"
                 self.source.notices.append(f"{done} {counted(self._ragged_rows, 'ragged row')}.")
@@ -88,7 +106,11 @@ class DelimitedFile:
     def _table(self, block: _Bytes, line: int, whole: bool) -> FileTable:
         text = block.text.rstrip(_END_OF_FILE) if block.is_last else block.text
         skip_last = self.options.skip_last if block.is_last else None
-        is_large = len(text) > SMALL_BYTES
+        if self._quotes_words and b'"NA"' in text:  # a level, so the bare ones must go now
+            mark = re.escape(self.dialect.separator)
+            cell = rf'("(?:[^"]++|"")*+")|(?<![^\n{mark}])NA(?![^\r\n{mark}])'
+            text = re.sub(cell.encode(), lambda match: match[1] or b'""', text)
+        is_large = len(text) > SMALL_BYTES and polars_has_threads()
         if is_large and not skip_last and not self.dialect.padded and b"\n" in text:
             if self._polars is None:
                 from plainleaf.data.files.large_text import BlockReader
@@ -138,9 +160,29 @@ class DelimitedFile:
 
 
 def _joined(tables: list[FileTable]) -> FileTable:
-    from plainleaf.data.files.large_text import joined
+    whole: FileTable
+    lines = np.concatenate([np.asarray(table.lines, dtype=np.int64) for table in tables])
+    if polars_has_threads():
+        from plainleaf.data.files.large_text import joined
 
-    return joined(tables)
+        whole = joined(tables, lines)
+    else:
+        rows = [cells for table in tables if isinstance(table, SmallText) for cells in table.rows]
+        whole = SmallText(tables[0].names, list(map(Row, lines, rows)))
+    whole.delimiter, whole.erases_marks = tables[0].delimiter, tables[0].erases_marks
+    return whole
+
+
+def _quotes_words(head: list[Row], text: str) -> bool:
+    """R quotes every word, so that a bare NA is a missing value and not Namibia."""
+    words = {cell for row in head for cell in row.cells if cell.isalpha()} - {
+        "NA",
+        "TRUE",
+        "FALSE",
+        "NaN",
+        "Inf",
+    }
+    return bool(words) and all(f'"{word}"' in text for word in words)
 
 
 def _line_count(text: bytes) -> int:

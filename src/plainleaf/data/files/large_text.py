@@ -50,8 +50,10 @@ class Block:
             unread = text.filter(numbers.is_null()).drop_nulls().str.strip_chars()
             if not unread.str.to_lowercase().is_in(list(MISSING_MARKS)).all():
                 return None
-        if text.str.contains(f"^{LEADING_ZERO.pattern}").any():
-            return None
+        if 2 * text.str.contains(f"^{LEADING_ZERO.pattern}").sum() > (
+            len(text) / 2 if decimal else 0
+        ):
+            return None  # perhaps codes
         return numbers.cast(pl.Float64)
 
 
@@ -62,6 +64,9 @@ class LargeText(FileTable):
         super().__init__(blocks[0].parsed.columns, len(lines))
         self.blocks, self.lines = blocks, lines
         self.threads = thread_count(len(self) * len(self.names))
+
+    def _keep(self, rows: Array) -> None:
+        self.blocks = [Block(self.verbatim()[rows])]
 
     def _text_at(self, position: int) -> pl.Series:
         return pl.concat([block.cells(position) for block in self.blocks])
@@ -100,7 +105,10 @@ class BlockReader:
         self._decimal = "," if marks == {","} else "."
         for name, cells in zip(names, zip(*head, strict=False), strict=False):
             numbers = [cell for cell in cells if not is_missing_mark(cell)]
-            if numbers and all(PLAIN.fullmatch(n.replace(self._decimal, ".")) for n in numbers):
+            if numbers and all(
+                PLAIN.fullmatch(n.replace(self._decimal, ".")) and not LEADING_ZERO.match(n)
+                for n in numbers
+            ):
                 self._types[name] = pl.Float64 if self._decimal in "".join(numbers) else pl.Int64
                 if mark := next((cell for cell in cells if cell and is_missing_mark(cell)), None):
                     self._missing[name] = mark
@@ -131,6 +139,8 @@ class BlockReader:
         """Parsing would turn the code 007 into 7, and take 1.234 for 1,234."""
         if self._types == self._as_text or (self._decimal == "," and b"." in text):
             return False
+        if pl.Int64 not in self._types.values():
+            return True
         raw = np.frombuffer(text, dtype=np.uint8)
         before, zero, after = raw[:-2], raw[1:-1], raw[2:]
         starts_cell = (
@@ -153,14 +163,11 @@ class BlockReader:
             return None
 
 
-def joined(batches: Sequence[FileTable]) -> LargeText:
+def joined(batches: Sequence[FileTable], lines: Ints) -> LargeText:
     blocks = []
     for batch in batches:
         blocks += batch.blocks if isinstance(batch, LargeText) else [Block(batch.verbatim())]
-    lines = [np.asarray(batch.lines, dtype=np.int64) for batch in batches]
-    whole = LargeText(blocks, np.concatenate(lines))
-    whole.delimiter = batches[0].delimiter
-    return whole
+    return LargeText(blocks, lines)
 
 
 def _occurrences(frame: pl.DataFrame, character: str) -> Ints:

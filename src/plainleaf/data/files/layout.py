@@ -1,4 +1,4 @@
-"""Where the table lies among a file's rows: titles above it, units under the header, totals."""
+"""Where the table lies among a file's rows: titles above it, and units under the header."""
 
 import re
 from collections import Counter
@@ -6,23 +6,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-import numpy as np
-
-from plainleaf.data.containers import Table
-from plainleaf.data.files.limits import MAX_COLUMNS
+from plainleaf.data.files.limits import refuse_width
 from plainleaf.data.files.read_options import ReadOptions
 from plainleaf.data.messages import reading_option
-from plainleaf.data.text.cells import column_like
 from plainleaf.data.text.numerals import is_missing_mark, numeral
 from plainleaf.errors import PlainleafError
 from plainleaf.phrases import counted, in_quotes
 
 HEAD_ROWS = 100  # the layout is judged from this many rows
-
-_TOTAL = re.compile(
-    r"((grand|sub|overall) ?)?(totals?|sum|summe|gesamt|totale|totaal|average|mean)\b:?.{0,20}",
-    re.IGNORECASE,
-)
 
 
 class Row(NamedTuple):
@@ -41,28 +32,23 @@ def filled(cells: Sequence[Any]) -> list[str]:
     return [text for cell in cells if cell is not None and (text := str(cell).strip())]
 
 
-def find_layout(head: Sequence[Row], options: ReadOptions, file: str, width: int = 0) -> Layout:
-    """The header among the first rows. The table is at least `width` columns wide."""
+def find_layout(head: Sequence[Row], options: ReadOptions, file: str) -> Layout:
+    """The header among the first rows."""
     used = [position for position, row in enumerate(head) if filled(row.cells)]
     if not used:
         raise PlainleafError(f"Cannot read {file}: it is empty.")
     notices = []
     if options.header_row == 0:
-        width = max(width, len(head[used[0]].cells))
-        names, start = [f"x{position}" for position in range(width)], used[0]
+        names, start = [f"x{position}" for position in range(len(head[used[0]].cells))], used[0]
     else:
         header = _header_position(head, used, options.header_row, file)
-        cells = [*head[header].cells, *[None] * (width - len(head[header].cells))]
-        names, start = _names(cells, head[header].line, options, file), header + 1
+        names, start = _names(head[header].cells, head[header].line, options, file), header + 1
         if options.header_row is None and (above := used.index(header)):
             notices.append(
                 f"Took line {head[header].line} as the header and skipped {counted(above, 'row')} "
                 f"above it. To choose another, give {reading_option('header_row')}."
             )
-    if len(names) > MAX_COLUMNS:
-        raise PlainleafError(
-            f"Cannot read {file}: it has {len(names):,} columns; the limit is {MAX_COLUMNS:,}."
-        )
+    refuse_width(len(names), file)
     below = [position for position in used if position >= start]
     if options.skip_first is None:
         _refuse_units_row([head[position] for position in below[:20]], names, file)
@@ -81,7 +67,7 @@ def without_last(rows: list[Row], count: int | None) -> list[Row]:
     return rows[:end]
 
 
-def _is_number(cell: Any) -> bool:
+def is_number(cell: Any) -> bool:
     return cell is not None and numeral(str(cell).strip()) is not None
 
 
@@ -105,7 +91,7 @@ def _header_position(head: Sequence[Row], used: list[int], line: int | None, fil
         over_an_index = has_first_column and not filled(cells[:1]) and counts[position] == usual - 1
         return min(counts[position] + over_an_index, usual)
 
-    has_numbers = (each for each in used if any(map(_is_number, head[each].cells)))
+    has_numbers = (each for each in used if any(map(is_number, head[each].cells)))
     first_data = next((each for each in has_numbers if 2 * fullness(each) > usual), len(head))
     above = [each for each in used if each < first_data and fullness(each) >= min(usual, 2)]
     if above and 2 * fullness(best := max(above, key=fullness)) >= usual:
@@ -114,7 +100,7 @@ def _header_position(head: Sequence[Row], used: list[int], line: int | None, fil
     cells = filled(head[position].cells)
     are_years = all(re.fullmatch(r"(19|20)\d\d", cell) for cell in cells)
     are_positions = len(cells) > 1 and cells == [str(each) for each in range(len(cells))]
-    if all(map(_is_number, cells)) and not are_years and not are_positions:
+    if all(map(is_number, cells)) and not are_years and not are_positions:
         raise PlainleafError(
             f"{file} seems to have no header: line {head[position].line} holds only numbers. "
             f"Give {reading_option('header_row', 0)} to name the columns x0, x1, ..., "
@@ -149,89 +135,16 @@ def _names(cells: Sequence[Any], line: int, options: ReadOptions, file: str) -> 
 
 def _refuse_units_row(rows: Sequence[Row], names: Sequence[str], file: str) -> None:
     """A first row with no number, and with words above columns of numbers."""
-    if len(rows) < 2 or any(map(_is_number, rows[0].cells)):
+    if len(rows) < 2 or any(map(is_number, rows[0].cells)):
         return
     for position, name in enumerate(names):
-        top, *rest = [
-            [
-                cell
-                for cell in filled(row.cells[position : position + 1])
-                if not is_missing_mark(cell)
-            ]
-            for row in rows
-        ]
-        below = [cell for cells in rest for cell in cells]
-        if top and below and all(map(_is_number, below)):
+        top = filled(rows[0].cells[position : position + 1])
+        below = filled([cell for row in rows[1:] for cell in row.cells[position : position + 1]])
+        below = [cell for cell in below if not is_missing_mark(cell)]
+        if top and not is_missing_mark(top[0]) and below and all(map(is_number, below)):
             raise PlainleafError(
                 f"{file}, line {rows[0].line}: this looks like a row of units or a second header, "
                 f"with {in_quotes(top[0])} above the numbers in column {in_quotes(name)}. "
                 f"Leave it out with {reading_option('skip_first', 1)}, keep it with 0, or name "
                 f"the real header with {reading_option('header_row')}."
             )
-
-
-def refuse_totals_row(table: Table, file: str) -> None:
-    """Look for totals among the last rows that hold anything; footnotes may follow them."""
-    rows = range(max(0, len(table) - 12), len(table))
-    by_row = zip(*(table.cells(name, rows) for name in table.names), strict=True)
-    tail = [(row, cells) for row, cells in zip(rows, by_row, strict=True) if filled(cells)]
-    for position, (row, cells) in enumerate(tail):
-        above = [cells for _, cells in tail[:position]]
-        remaining = len(tail) - position
-        if above and remaining <= 5 and _is_totals_row(table, row, cells, above, remaining == 1):
-            name = next(n for n, cell in zip(table.names, cells, strict=True) if filled([cell]))
-            raise PlainleafError(
-                f"{file}, {table.place(name, row)}: this looks like a totals row "
-                f"({in_quotes(filled(cells)[0])} in column {in_quotes(name)}). Leave it out with "
-                f"{reading_option('skip_last', remaining)}, or keep it with 0."
-            )
-
-
-def _is_totals_row(
-    table: Table, row: int, cells: Sequence[str | None], above: list[Any], is_last: bool
-) -> bool:
-    numbers = [n for n, cell in zip(table.names, cells, strict=True) if _is_number(cell)]
-    first = filled(cells)[0]
-    labelled = _TOTAL.fullmatch(first) and not any(first in filled(each) for each in above)
-    if not numbers or not (labelled or is_last):
-        return False
-    has_gap = any(
-        not filled([cell]) and all(filled([each[position]]) for each in above)
-        for position, cell in enumerate(cells)
-    )
-    if labelled:
-        if first.rstrip(":").isalpha() and has_gap:
-            return True
-        if table.first_row:  # the rows that it would add up have gone by
-            return first.lower().startswith(("total", "grand total"))
-        return any(_addends(table, name, row, or_mean=True) for name in numbers)
-    # With no label, only an unlikely coincidence counts: 1, 2, 3 is not a total.
-    if not any(map(_may_be_sum, cells, zip(*above, strict=True))):
-        return False
-    if has_gap and not filled(cells[:1]):
-        return any(_addends(table, name, row) >= 4 for name in numbers)
-    return len(numbers) > 1 and all(_addends(table, name, row) >= 5 for name in numbers)
-
-
-def _may_be_sum(cell: str | None, above: Sequence[str | None]) -> bool:
-    """A quick test on the last few rows, which spares most files the sum of whole columns."""
-    try:
-        values = [float(each) for each in filled([cell, *above])]
-    except ValueError:
-        return _is_number(cell)
-    return _is_number(cell) and (min(values) < 0 or values[0] >= 0.999 * sum(values[1:]))
-
-
-def _addends(table: Table, name: str, row: int, or_mean: bool = False) -> int:
-    """How many non-zero cells above add up to this one; 0 if they do not."""
-    try:
-        values = column_like(table, name, None).floats
-    except PlainleafError:
-        return 0
-    above = values[:row][np.isfinite(values[:row])]
-    if not len(above):
-        return 0
-    with np.errstate(over="ignore", invalid="ignore"):
-        results = [above.sum(), above.mean()] if or_mean else [above.sum()]
-        matches = np.isclose(results, values[row], rtol=1e-3 if or_mean else 1e-9, atol=0)
-    return int(np.count_nonzero(above)) if matches.any() else 0

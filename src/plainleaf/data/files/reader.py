@@ -1,22 +1,35 @@
 """The one reader of files, for Python and the command line."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from io import BytesIO
+from pathlib import Path
 from typing import Any
 
 from plainleaf.atomic import PathLike
-from plainleaf.data.files.batches import FileTable
+from plainleaf.data.files.batches import FileTable, PolarsTable
 from plainleaf.data.files.delimited import DelimitedFile
-from plainleaf.data.files.layout import refuse_totals_row
-from plainleaf.data.files.parquet import parquet_batches
 from plainleaf.data.files.read_options import ReadOptions, checked_options
-from plainleaf.data.files.sources import Source, opened
+from plainleaf.data.files.sources import ZIP, opened
+from plainleaf.data.files.totals import without_totals
 from plainleaf.data.messages import reading_option
 from plainleaf.errors import PlainleafError
 from plainleaf.phrases import counted
 
+_FIRST_BYTES = {
+    "workbook": ZIP + rb"|\xd0\xcf\x11\xe0",
+    "Parquet": rb"PAR1\x15",
+    "Feather": rb"ARROW1\0",
+    "SAS": rb"\0{12}\xc2\xea\x81\x60",
+    "SAS transport": rb"HEADER RECORD\*{7}LIB",
+    "Stata": rb"<stata_dta>|[h-s][\x01\x02]\x01",
+    "SPSS": rb"\$FL[23]@",
+}
+
 
 def read(path: PathLike, **options: Any) -> FileTable:
-    """Read a CSV, TSV, xlsx or Parquet file, gzipped or not; "-" is standard input.
+    """Read delimited text, a workbook, or a Parquet, Feather, SAS, Stata or SPSS file.
+
+    It may be packed by gzip, bzip2, xz or zip. A folder is Parquet; "-" is standard input.
 
     Pass the result as `data` anywhere. A plain path does the same with no options, and whatever
     the file leaves in doubt raises an error that names the option to give here:
@@ -45,45 +58,53 @@ def read_batches(path: PathLike, **options: Any) -> Iterator[FileTable]:
 
 
 def _tables(path: PathLike, options: ReadOptions, whole: bool) -> Iterator[FileTable]:
+    rows_before = 0
+    settled: dict[tuple[str, str], str] = {}
+    for table in _parts(path, options, whole):
+        table.spelling, table.first_row = options.spelling, rows_before
+        table.numeric = frozenset(map(table.require, options.numeric))
+        if table.is_last and options.skip_last:
+            table.notices += (f"Skipped the last {counted(options.skip_last, 'row')}.",)
+        elif table.is_last and options.skip_last is None and not isinstance(table, PolarsTable):
+            table = without_totals(table, "standard input" if path == "-" else str(path))
+        table.settled, table.remarks = settled, {}
+        rows_before += len(table)
+        yield table
+
+
+def _parts(path: PathLike, options: ReadOptions, whole: bool) -> Iterator[FileTable]:
+    if path and (folder := Path(path).expanduser()).is_dir():
+        yield from _typed(folder, str(path), "Parquet", options, whole)
+        return
     with opened(path) as source:
-        is_parquet = source.starts_with(b"PAR1\x15") or str(path).lower().endswith(".parquet")
-        rows_before = 0
-        settled: dict[tuple[str, str], str] = {}
-        if is_parquet:
-            _refuse_options(options, source, "sheet", "header_row", "skip_first", "skip_last")
-        for table in (
-            parquet_batches(source, whole) if is_parquet else _parts(source, options, whole)
-        ):
-            table.read_with(options)
-            table.first_row = rows_before
-            if table.is_last and options.skip_last:
-                source.notices.append(f"Skipped the last {counted(options.skip_last, 'row')}.")
-            elif table.is_last and options.skip_last is None and not is_parquet:
-                refuse_totals_row(table, source.name)
-            table.settled = settled
-            table.notices, source.notices = tuple(source.notices), []
-            rows_before += len(table)
+        form = next(
+            (form for form, magic in _FIRST_BYTES.items() if source.starts_with(magic)), None
+        )
+        tables: Iterable[FileTable]
+        if form == "workbook":
+            from plainleaf.data.files.workbook import read_sheet
+
+            tables = [read_sheet(source, options)]
+        elif form or source.name.lower().endswith(".parquet"):
+            tables = _typed(source.seekable(), source.name, form or "Parquet", options, whole)
+        else:
+            _refuse_options(options, source.name, "sheet")
+            tables = DelimitedFile(source, options).batches(whole)
+        for table in tables:
+            table.notices, source.notices = (*source.notices, *table.notices), []
             yield table
 
 
-def _parts(source: Source, options: ReadOptions, whole: bool) -> Iterator[FileTable]:
-    if source.starts_with(b"PK\x03\x04"):
-        from plainleaf.data.files.workbook import read_sheet
+def _typed(
+    file: Path | BytesIO, name: str, form: str, options: ReadOptions, whole: bool
+) -> Iterator[FileTable]:
+    from plainleaf.data.files.typed_files import typed_batches
 
-        yield read_sheet(source, options)
-        return
-    if source.starts_with(b"\xd0\xcf\x11\xe0"):
-        raise PlainleafError(
-            f"Cannot read {source.name}: it is an old xls workbook, or has a password. "
-            "Save it as xlsx or CSV, without one."
-        )
-    _refuse_options(options, source, "sheet")
-    yield from DelimitedFile(source, options).batches(whole)
+    _refuse_options(options, name, "sheet", "header_row", "skip_first", "skip_last")
+    return typed_batches(file, name, form, whole)
 
 
-def _refuse_options(options: ReadOptions, source: Source, *names: str) -> None:
+def _refuse_options(options: ReadOptions, file: str, *names: str) -> None:
     for name in names:
         if getattr(options, name):
-            raise PlainleafError(
-                f"{reading_option(name)} does not apply to a file such as {source.name}."
-            )
+            raise PlainleafError(f"{reading_option(name)} does not apply to a file such as {file}.")

@@ -19,6 +19,7 @@ from plainleaf.errors import PlainleafError
 _DELIMITERS = "\t;|,"
 _NO_DELIMITER = "\x1f"
 _PADDED_QUOTE = re.compile(' +"')
+_SPACED_NAMES = re.compile(r'"[^"]*"( "[^"]*")+[\r\n]')  # as R's write.table starts
 _QUOTED = r'"(?:[^"]++|"")*+"'
 # A quote opens a cell only at the cell's start; elsewhere it is text, as in: 5" pipe.
 _IN_A_CELL = rf"[^{_DELIMITERS}\r\n]"
@@ -62,6 +63,8 @@ class CsvDialect:
 def find_dialect(text: str, delimiter: str | None) -> CsvDialect:
     """The delimiter that gives the most rows one and the same number of cells."""
     lines = list(islice(io.StringIO(text[: 1 << 20], newline=""), HEAD_ROWS))
+    if delimiter is None and _SPACED_NAMES.match(text):
+        delimiter = " "
     if delimiter is None:
         scores = {each: _agreement(lines, each) for each in _DELIMITERS}
         best = max(scores, key=lambda each: scores[each])

@@ -1,20 +1,24 @@
-"""One sheet of an xlsx workbook."""
+"""One sheet of a workbook: xlsx, xls, xlsb or ods.
+
+calamine reads the values. It does not tell a cell's format, so openpyxl adds that for xlsx.
+"""
 
 import re
 import warnings
 import zipfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from dataclasses import replace
-from datetime import date, datetime, time, timedelta
+from datetime import date, datetime
 from io import BytesIO
-from itertools import islice
-from typing import TYPE_CHECKING, Any, BinaryIO
+from typing import TYPE_CHECKING, Any
 
-from plainleaf.data.columns import Column, Labels, Origin, from_objects, text_of
-from plainleaf.data.files.batches import FileTable
+import python_calamine as calamine
+
+from plainleaf.data.columns import EXACT_INTEGERS, Column, Labels, Origin, from_objects, text_of
+from plainleaf.data.files.batches import SmallText
 from plainleaf.data.files.layout import HEAD_ROWS, Row, filled, find_layout, without_last
-from plainleaf.data.files.limits import MAX_SHEET_CELLS, MAX_SHEET_ROWS, MAX_WORKBOOK_BYTES
+from plainleaf.data.files.limits import MAX_SHEET_CELLS, MAX_WORKBOOK_BYTES
 from plainleaf.data.files.read_options import ReadOptions
 from plainleaf.data.files.sources import Source
 from plainleaf.data.messages import reading_option
@@ -26,9 +30,13 @@ from plainleaf.phrases import in_quotes, listed
 if TYPE_CHECKING:
     import polars as pl
 
-_NO_RESULT = re.compile(rb"(?:</f>|<f [^>]*/>)(?:<v ?/>|<v></v>)?</c>")
+_FILLED_CELL = re.compile(rb'<(?:\w+:)?c r="([A-Z]+)(\d+)"[^>/]*>')
+_NEEDS_FORMATS = re.compile(
+    rb"(?:</f>|<f [^>]*/>)(?:<v ?/>|<v></v>)?</c>"  # a formula with no saved result
+    rb'|numFmtId="(?:9|10)"|formatCode="(?:[^"]*%|00)'
+)
+_MERGED_IN_ODS = re.compile(rb'number-rows-spanned="(?![01]")')
 _LITERAL_IN_FORMAT = re.compile(r'"[^"]*"|\\.')
-_ZERO_PADDED_FORMAT = re.compile(r"00+")
 
 
 class Percentage(float):
@@ -39,17 +47,9 @@ class UnsavedFormula(str):
     """A formula whose result was never saved."""
 
 
-class Sheet(FileTable):
-    def __init__(self, names: Sequence[str], rows: Sequence[Row]) -> None:
-        super().__init__(names, len(rows))
-        self.lines = [row.line for row in rows]
-        self.values = [
-            [row.cells[j] if j < len(row.cells) else None for row in rows]
-            for j in range(len(names))
-        ]
-
+class Sheet(SmallText):
     def _column_at(self, position: int) -> Column:
-        name, cells = self.names[position], self.values[position]
+        name, cells = self.names[position], self.values(position)
         types = set(map(type, cells))
         if UnsavedFormula in types:
             row = next(row for row, cell in enumerate(cells) if isinstance(cell, UnsavedFormula))
@@ -59,8 +59,6 @@ class Sheet(FileTable):
                 f"the formula {in_quotes(cells[row])} has no saved result. "
                 "Open the workbook in a spreadsheet program and save it again.",
             )
-        if types & {time, timedelta}:
-            cells = list(map(text_of, cells))
         # Numbers beside mere marks need no reading as text, where 1.234 might be in doubt.
         texts = {cell.strip() for cell in cells if isinstance(cell, str)} - {*self.spelling.missing}
         if types - {str, type(None)} and all(map(is_missing_mark, texts)):
@@ -68,71 +66,67 @@ class Sheet(FileTable):
         column = from_objects(name, cells)
         if isinstance(column, Labels):
             return replace(column, origin=Origin.CELLS, percentages=Percentage in types)
-        percent = "fraction" if Percentage in types else None
-        return replace(column, spelling=Spelling(percent=percent))
-
-    def cells(self, name: str, rows: Any) -> list[str | None]:
-        values = self.values[self.position(name)]
-        return [text_of(values[row]) for row in rows]
+        return replace(
+            column, spelling=Spelling(percent="fraction" if Percentage in types else None)
+        )
 
     def first_cells(self, name: str) -> list[str]:
-        values = self.values[self.position(name)]
-        return [cell.strip() for cell in values[:HEAD_ROWS] if isinstance(cell, str)]
+        cells = (row[self.position(name)] for row in self.rows[:HEAD_ROWS])
+        return [cell.strip() for cell in cells if isinstance(cell, str)]
 
     def place(self, name: str, row: int) -> str:
         from openpyxl.utils import get_column_letter
 
         assert self.lines is not None
-        letter = get_column_letter(self.position(name) + 1)
-        return f"row {row + 1:,} (cell {letter}{self.lines[row]})"
+        return (
+            f"row {row + 1:,} (cell {get_column_letter(self.position(name) + 1)}{self.lines[row]})"
+        )
 
     def verbatim(self) -> "pl.DataFrame":
         import polars as pl
 
-        return pl.DataFrame(dict(zip(self.names, map(_series, self.values), strict=True)))
+        return pl.DataFrame({name: _series(self.values(j)) for j, name in enumerate(self.names)})
 
 
 def _series(cells: list[Any]) -> "pl.Series":
     import polars as pl
 
     types = set(map(type, cells)) - {type(None)}
-    if types == {int} and all(abs(cell or 0) < 2**63 for cell in cells):
-        return pl.Series(cells, dtype=pl.Int64)
-    if types and types <= {int, float, Percentage} and types != {int}:
-        return pl.Series(
-            [None if cell is None else float(cell) for cell in cells], dtype=pl.Float64
-        )
-    if types == {datetime} and all(cell is None or cell.time() == time() for cell in cells):
-        return pl.Series([cell and cell.date() for cell in cells])
-    if types in ({bool}, {datetime}, {date}):
+    if types in ({int}, {bool}, {date}, {datetime}):
         return pl.Series(cells)
+    if types and types <= {int, float, Percentage}:
+        return pl.Series(
+            [cell if cell is None else float(cell) for cell in cells], dtype=pl.Float64
+        )
     return pl.Series([text_of(cell) for cell in cells], dtype=pl.String)
 
 
 def read_sheet(source: Source, options: ReadOptions) -> Sheet:
-    file = source.seekable()
-    with (
-        _as_workbook(source.name),
-        file if isinstance(file, BytesIO) else file.open("rb") as stream,
-    ):
-        may_lack_results = _inspect(stream, source.name)
-        with closing(_open(stream, results=True)) as book:
-            title = _chosen_sheet(book, options.sheet, source)
-            rows = list(_rows(book[title], source.name))
-            if may_lack_results:
-                with closing(_open(stream, results=False)) as formulas:
-                    rows = list(_rows(book[title], source.name, formulas[title]))
-    while rows and not rows[-1].cells:
-        rows.pop()
-    width = max((len(row.cells) for row in rows), default=0)
-    _refuse_size(len(rows) * width, source.name)
-    first = next((position for position, row in enumerate(rows) if row.cells), 0)
+    file = BytesIO(source.stream.read())
+    with _as_workbook(source.name):
+        needs_formats, is_ods = _inspect(file, source)
+        file.seek(0)
+        book = calamine.CalamineWorkbook.from_filelike(file)
+        title = _chosen_sheet(book, options.sheet, source)
+        sheet = book.get_sheet_by_name(title, load_merged_cells=not is_ods)
+        cells = sheet.to_python(skip_empty_area=False, preserve_errors=True, empty_as_none=True)
+        grid = [list(map(_value, row)) for row in cells]
+        if needs_formats:
+            _add_formats(grid, file, title)
+        merged = [] if is_ods else sheet.merged_cell_ranges
+    rows = [Row(line, cells) for line, cells in enumerate(grid, 1)]
+    first = next((position for position, row in enumerate(rows) if filled(row.cells)), 0)
     head = rows[: first + HEAD_ROWS + (options.header_row or 0) + (options.skip_first or 0)]
     texts = [Row(row.line, list(map(text_of, row.cells))) for row in head]
-    layout = find_layout(texts, options, f"sheet {title!r} of {source.name}", width)
+    layout = find_layout(texts, options, f"sheet {title!r} of {source.name}")
     source.notices += layout.notices
+    for (top, left), (bottom, right) in merged:
+        is_note = top == bottom and right - left + 1 >= len(layout.names)
+        if layout.start <= top < len(grid) and left < len(layout.names) and not is_note:
+            for row in grid[top : bottom + 1]:
+                row[left : right + 1] = [grid[top][left]] * len(row[left : right + 1])
     body = without_last(rows[layout.start :], options.skip_last)
-    while body and not body[-1].cells:
+    while body and not filled(body[-1].cells):
         body.pop()
     return Sheet(layout.names, body)
 
@@ -143,39 +137,59 @@ def _as_workbook(file: str) -> Iterator[None]:
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", module="openpyxl")  # about styles and extensions
             yield
-    except (PlainleafError, MemoryError):
+    except (PlainleafError, MemoryError, KeyboardInterrupt, SystemExit):
         raise
-    except Exception as error:  # a damaged file surfaces in openpyxl as any error at all
+    except BaseException as error:  # damage surfaces as any error at all, even a Rust panic
         raise PlainleafError(
-            f"Cannot read {file}: it is a zip archive, but not a sound xlsx workbook ({error}). "
-            "Unpack it, or save it again as xlsx or CSV."
+            f"Cannot read {file} as a workbook ({error}). It may be damaged or have a password. "
+            "Save it again as xlsx or CSV."
         ) from error
 
 
-def _inspect(stream: BinaryIO, file: str) -> bool:
-    """Refuse a workbook that unpacks to too much; say if a formula may have no saved result."""
-    with zipfile.ZipFile(stream) as archive:
+def _inspect(file: BytesIO, source: Source) -> tuple[bool, bool]:
+    """Refuse a workbook that is too large. Say whether formats matter in it, and if it is ods."""
+    if not file.getvalue().startswith(b"PK"):
+        return False, False
+    with zipfile.ZipFile(file) as archive:
         size = sum(member.file_size for member in archive.infolist())
         if size > MAX_WORKBOOK_BYTES:
             raise PlainleafError(
-                f"Cannot read {file}: it unpacks to {size >> 20:,} MB; the limit is "
+                f"Cannot read {source.name}: it unpacks to {size >> 20:,} MB; the limit is "
                 f"{MAX_WORKBOOK_BYTES >> 20:,} MB. Save the sheet as CSV."
             )
-        sheets = (name for name in archive.namelist() if name.startswith("xl/worksheets/"))
-        return any(_NO_RESULT.search(archive.read(name)) for name in sheets)
+        needs_formats = False
+        for name in archive.namelist():
+            if name == "content.xml" and _MERGED_IN_ODS.search(archive.read(name)):
+                raise PlainleafError(
+                    f"{source.name} has merged rows, which are read only from Excel files. "
+                    "Save it as xlsx."
+                )
+            if re.fullmatch(r"xl/(styles|worksheets/[^/]*)\.xml", name):
+                _refuse_span(xml := archive.read(name), source.name)
+                needs_formats |= bool(_NEEDS_FORMATS.search(xml))
+        return needs_formats, "content.xml" in archive.namelist()
 
 
-def _open(stream: BinaryIO, results: bool) -> Any:
-    from openpyxl import load_workbook
+def _refuse_span(xml: bytes, file: str) -> None:
+    """calamine holds the whole rectangle, however empty it is."""
+    rows, letters = 0, set()
+    for cell in _FILLED_CELL.finditer(xml):
+        rows = max(rows, int(cell[2]))
+        letters.add(cell[1])
+    columns = max(
+        (sum((c - ord("A") + 1) * 26**k for k, c in enumerate(each[::-1])) for each in letters),
+        default=0,
+    )
+    if rows * columns > MAX_SHEET_CELLS:
+        raise PlainleafError(
+            f"Cannot read {file}: a sheet spans more than the limit of {MAX_SHEET_CELLS:,} "
+            "cells. Delete stray cells far from the table, or save it as CSV."
+        )
 
-    book = load_workbook(stream, read_only=True, data_only=results, keep_links=False)
-    for sheet in book.worksheets:
-        sheet.reset_dimensions()  # some programs save a size smaller than the data
-    return book
 
-
-def _chosen_sheet(book: Any, asked: str | int | None, source: Source) -> str:
-    titles: list[str] = [sheet.title for sheet in book.worksheets]
+def _chosen_sheet(book: calamine.CalamineWorkbook, asked: str | int | None, source: Source) -> str:
+    sheets = [each for each in book.sheets_metadata if each.typ == calamine.SheetTypeEnum.WorkSheet]
+    titles = [sheet.name for sheet in sheets]
     if asked is not None:
         by_key = {str(number): title for number, title in enumerate(titles, 1)}
         by_key |= {title.strip().casefold(): title for title in titles}
@@ -184,13 +198,15 @@ def _chosen_sheet(book: Any, asked: str | int | None, source: Source) -> str:
                 f"{source.name} has no sheet {asked!r}. Its sheets are {listed(titles)}."
             )
         return title
-    widths = {
-        sheet.title: max(map(len, map(filled, islice(sheet.values, HEAD_ROWS))), default=0)
-        for sheet in book.worksheets
-        if sheet.sheet_state == "visible"
-    }
+    widths = {}
+    for sheet in sheets:
+        if sheet.visible == calamine.SheetVisibleEnum.Visible:
+            head = book.get_sheet_by_name(sheet.name, load_merged_cells=False).to_python(
+                nrows=HEAD_ROWS
+            )
+            widths[sheet.name] = max((len(filled(cells)) for cells in head), default=0)
     # The first sheet with a table on it: a cover note fills one column.
-    chosen: str = max(widths, key=lambda title: min(widths[title], 2))
+    chosen = max(widths, key=lambda title: min(widths[title], 2))
     if others := [title for title, width in widths.items() if width and title != chosen]:
         source.notices.append(
             f"Read sheet {chosen!r}. To read another ({listed(others)}), "
@@ -199,36 +215,36 @@ def _chosen_sheet(book: Any, asked: str | int | None, source: Source) -> str:
     return chosen
 
 
-def _rows(sheet: Any, file: str, formulas: Any = None) -> Iterator[Row]:
-    formula_rows = iter(formulas.values) if formulas else None
-    count = 0
-    for line, cells in enumerate(islice(sheet.iter_rows(), MAX_SHEET_ROWS), 1):
-        count += len(cells)
-        _refuse_size(count, file)
-        values = list(map(_value, cells))
-        for position, formula in enumerate(next(formula_rows) if formula_rows else ()):
-            # An empty result that was saved is typed as text.
-            if values[position] is None and formula and cells[position].data_type == "n":
-                values[position] = UnsavedFormula(getattr(formula, "text", formula))
-        while values and values[-1] in (None, ""):
-            values.pop()
-        yield Row(line, values)
-
-
 def _value(cell: Any) -> Any:
-    value = cell.value
-    if type(value) not in (int, float) or (style := cell.number_format) == "General":
+    if isinstance(cell, float) and cell.is_integer() and abs(cell) < EXACT_INTEGERS:
+        return int(cell)
+    return cell.value if isinstance(cell, calamine.CellError) else cell
+
+
+def _add_formats(grid: list[list[Any]], file: BytesIO, title: str) -> None:
+    from openpyxl import load_workbook
+
+    with closing(load_workbook(file, read_only=True, keep_links=False)) as book:
+        book[title].reset_dimensions()  # some programs save a size smaller than the data
+        for position, cells in enumerate(book[title].iter_rows()):
+            for j, cell in enumerate(cells):
+                if cell.value is None:
+                    continue
+                if position >= len(grid) or j >= len(grid[0]):  # only unsaved formulas lie there
+                    grid += [[] for _ in range(position + 1 - len(grid))]
+                    width = max(j + 1, len(grid[0]))
+                    for row in grid:
+                        row += [None] * (width - len(row))
+                grid[position][j] = _formatted(grid[position][j], cell)
+
+
+def _formatted(value: Any, cell: Any) -> Any:
+    if value is None and cell.data_type == "f":
+        return UnsavedFormula(getattr(cell.value, "text", cell.value))
+    if type(value) not in (int, float):
         return value
-    if "%" in _LITERAL_IN_FORMAT.sub("", style):
+    if "%" in _LITERAL_IN_FORMAT.sub("", cell.number_format):
         return Percentage(value)
-    if isinstance(value, int) and value >= 0 and _ZERO_PADDED_FORMAT.fullmatch(style):
-        return str(value).zfill(len(style))  # a code, shown as 00501
+    if isinstance(value, int) and value >= 0 and re.fullmatch("00+", cell.number_format):
+        return str(value).zfill(len(cell.number_format))  # a code, shown as 00501
     return value
-
-
-def _refuse_size(cells: int, file: str) -> None:
-    if cells > MAX_SHEET_CELLS:
-        raise PlainleafError(
-            f"Cannot read {file}: the sheet spans more than the limit of {MAX_SHEET_CELLS:,} "
-            "cells. Delete stray cells far from the table, or save it as CSV."
-        )

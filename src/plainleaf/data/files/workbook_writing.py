@@ -4,16 +4,15 @@ import math
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from datetime import date, datetime, time, timedelta
+from datetime import date, time, timedelta
 from decimal import Decimal
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from openpyxl import Workbook
 from openpyxl.cell import WriteOnlyCell
-from openpyxl.cell.cell import ILLEGAL_CHARACTERS_RE
 
-from plainleaf.data.columns import Values
+from plainleaf.data.columns import Values, text_of
 from plainleaf.data.files.batches import FileTable, PolarsTable
 from plainleaf.data.files.limits import MAX_CELL_CHARACTERS, MAX_SHEET_COLUMNS, MAX_SHEET_ROWS
 from plainleaf.data.files.workbook import Percentage, Sheet
@@ -25,6 +24,8 @@ if TYPE_CHECKING:
     import polars as pl
 
 _LONGEST_INTEGER = 15  # digits; a spreadsheet rounds longer ones, such as card numbers
+_FIRST_MONTH = (1900, 3)  # spreadsheets have no earlier dates, or disagree about them
+_NEEDS_ESCAPE = re.compile(r"[\x00-\x08\x0b-\x1f\ud800-\udfff\ufffe\uffff]|_(?=x[0-9A-Fa-f]{4})")
 _BARE_NUMBER = re.compile(rf"\s*-?(\d{{1,{_LONGEST_INTEGER}}}|\d*[.,][\d.,]+([eE][-+]?\d+)?)\s*")
 
 
@@ -71,22 +72,34 @@ class SheetWriter:
             return cell
         if isinstance(value, int | Decimal) and abs(value) < 10**_LONGEST_INTEGER:
             return value
-        if isinstance(value, date | time | timedelta) and not getattr(value, "tzinfo", None):
+        is_early = isinstance(value, date) and (value.year, value.month) < _FIRST_MONTH
+        if isinstance(value, date | time | timedelta) and not (
+            is_early or getattr(value, "tzinfo", None)
+        ):
             return value
-        text = value.isoformat() if isinstance(value, datetime) else str(value)
-        if len(text) > MAX_CELL_CHARACTERS or ILLEGAL_CHARACTERS_RE.search(text):
+        text = str(text_of(value))
+        if len(_escaped(text)) > MAX_CELL_CHARACTERS:
             raise PlainleafError(
-                f"Column {name!r}, row {self._rows - 1:,}: xlsx cannot hold a control character "
-                f"or over {MAX_CELL_CHARACTERS:,} characters in a cell. Write CSV or Parquet."
+                f"Column {name!r}, row {self._rows - 1:,}: xlsx cannot hold "
+                f"over {MAX_CELL_CHARACTERS:,} characters in a cell. Write CSV or Parquet."
             )
-        cell = WriteOnlyCell(self.sheet, text)
-        cell.data_type = "s"  # even if it starts with =
-        return cell
+        return text_cell(self.sheet, text)
+
+
+def text_cell(sheet: Any, text: str) -> Any:
+    """A cell that holds exactly this text, even if it starts with = or has control characters."""
+    cell = WriteOnlyCell(sheet, _escaped(text))
+    cell.data_type = "s"
+    return cell
+
+
+def _escaped(text: str) -> str:
+    return _NEEDS_ESCAPE.sub(lambda match: f"_x{ord(match[0]):04X}_", text)
 
 
 def _columns(table: FileTable) -> list[list[Any]]:
     if isinstance(table, Sheet):
-        return table.values
+        return list(map(table.values, range(len(table.names))))
     columns = [column.to_list() for column in table.verbatim()]
     if not isinstance(table, PolarsTable):
         return [_with_numbers(table, *pair) for pair in zip(table.names, columns, strict=True)]

@@ -10,6 +10,7 @@ from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Protocol
 
 from plainleaf.atomic import replacing
+from plainleaf.data.columns import text_of
 from plainleaf.data.containers import loosely
 from plainleaf.data.files.batches import FileTable
 from plainleaf.data.series import nameless
@@ -20,6 +21,12 @@ if TYPE_CHECKING:
     import polars as pl
 
 
+_READ_ONLY = {".xls", ".xlsm", ".xlsb", ".ods", ".feather", ".arrow", ".zip", ".bz2", ".xz"} | {
+    ".dta",
+    ".sav",
+    ".xpt",
+    ".sas7bdat",
+}
 _FORMULA = r"^(\s*[=+\-@]|[\t\r])"
 _SIGNED_NUMBER = r"^\s*[-+]([$€£¥ ]*[\d.,'\s]*([eE][-+]?\d+)?[%$€£¥\s]*|-|(?i:inf|infinity))$"
 
@@ -52,7 +59,7 @@ def writer_for(path: str | None, as_json: bool = False) -> Iterator[Writer]:
     name = path.lower()
     ending = Path(name.removesuffix(".gz")).suffix
     is_text = ending not in (".parquet", ".pq", ".xlsx")
-    if ending in (".xls", ".xlsm", ".ods") or (name.endswith(".gz") and not is_text):
+    if ending in _READ_ONLY or (name.endswith(".gz") and not is_text):
         raise PlainleafError(
             f"Cannot write {path}: end the name with .csv, .csv.gz, .tsv, .json, .parquet or .xlsx."
         )
@@ -85,9 +92,23 @@ def _writing_as(kind: str) -> Iterator[None]:
 
     try:
         yield
-    except pl.exceptions.PolarsError as error:
+    except (pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
         cause = str(error).partition("\n")[0]
         raise PlainleafError(f"Cannot write the rows as {kind}: {cause}.") from error
+
+
+def _printable(table: FileTable) -> "pl.DataFrame":
+    """Bytes in hexadecimal, and durations as we read them."""
+    import polars as pl
+
+    columns = {}
+    for column in table.verbatim():
+        columns[column.name] = column
+        if column.dtype == pl.Binary:
+            columns[column.name] = nameless(column).bin.encode("hex")
+        elif column.dtype == pl.Duration:
+            columns[column.name] = pl.Series(list(map(text_of, column)), dtype=pl.String)
+    return pl.DataFrame(columns)
 
 
 class _Csv:
@@ -100,7 +121,7 @@ class _Csv:
     def add(self, table: FileTable, added: "pl.DataFrame") -> None:
         import polars as pl
 
-        frame = table.verbatim().hstack(added)
+        frame = _printable(table).hstack(added)
         if not self._started:
             self._started = True
             self._write_rows(pl.DataFrame([[name or None] for name in frame.columns]))
@@ -142,7 +163,7 @@ class _Json:
 
     def add(self, table: FileTable, added: "pl.DataFrame") -> None:
         with _writing_as("JSON"):
-            lines = table.verbatim().hstack(added).write_ndjson().encode().rstrip(b"\n")
+            lines = _printable(table).hstack(added).write_ndjson().encode().rstrip(b"\n")
         if lines:
             self._write((b",\n" if self._started else b"[\n") + lines.replace(b"\n", b",\n"))
             self._started = True

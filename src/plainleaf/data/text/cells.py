@@ -52,8 +52,7 @@ def typed_column(table: Table, name: str) -> Column:
     if all(labels[k].lower() in _BOOLEANS for k in present):
         return _as_booleans(cells)
     numerals = [numeral(label) for label in labels]
-    numbers = [label for label, each in zip(labels, numerals, strict=True) if each]
-    if _mostly(cells, present, numerals) and not _are_codes(numbers):
+    if _mostly(cells, present, numerals) and not _are_codes(cells.column, numerals):
         _refuse_strays(cells, numerals, f"is not a number, {_UNLIKE_MOST}", _IF_NOT_A_MEASURE)
         return _with_percent(as_numbers(cells, numerals, None), table.spelling.percent)
     dates = [written_date(label, table.spelling.first_year) for label in labels]
@@ -120,20 +119,33 @@ def _with_percent(column: Values, reading: str | None) -> Values:
 
 
 def _mostly(cells: Cells, present: Sequence[int], parsed: Sequence[object]) -> bool:
-    """Whether most rows were parsed. An error such as #DIV/0! speaks for neither side."""
+    """Whether most rows, or nearly all distinct cells, were parsed. #DIV/0! counts for no side."""
     labels = cells.column.labels
     read = [k for k in present if parsed[k]]
     text = [k for k in present if not parsed[k] and not SPREADSHEET_ERROR.fullmatch(labels[k])]
     if not text or not read:
         return not text
-    counts = cells.column.counts()
-    return bool(counts[read].sum() > counts[text].sum())
+    counts = cells.column.counts
+    return bool(counts[read].sum() > counts[text].sum()) or len(read) >= max(10, 4 * len(text))
 
 
-def _are_codes(numbers: Sequence[str]) -> bool:
-    """007 is a code, and 50-, 55-, 60- are bands, not an accountant's negative numbers."""
-    are_bands = bool(numbers) and all(text[:-1].isdecimal() and text[-1] == "-" for text in numbers)
-    return are_bands or any(map(LEADING_ZERO.match, numbers))
+def _are_codes(column: Labels, numerals: Sequence[object]) -> bool:
+    """007 is a code, and 50-, 55-, 60- are bands, not an accountant's negative numbers.
+
+    A leading zero is a mere slip among decimals, or where most short numbers go without one.
+    """
+    counted = zip(column.labels, column.counts.tolist(), numerals, strict=True)
+    numbers = {label: rows for label, rows, each in counted if each}
+    if numbers and all(text[:-1].isdecimal() and text[-1] == "-" for text in numbers):
+        return True
+    padded = [text for text in numbers if LEADING_ZERO.match(text) and ":" not in text]
+    if not padded:
+        return False
+    padded_rows = sum(numbers[text] for text in padded)
+    if not all(text.isdecimal() for text in numbers):
+        return 2 * padded_rows >= sum(numbers.values())
+    width = max(map(len, padded))
+    return padded_rows >= sum(rows for text, rows in numbers.items() if len(text) < width)
 
 
 def _strays(cells: Cells, parsed: Sequence[object]) -> list[int]:
@@ -192,7 +204,7 @@ def _as_dates(cells: Cells, dates: Sequence[Written | None], trained: Spelling) 
     def hint(label: int) -> str | None:
         written = dates[label]
         dotted = "dmy" if written and written.dotted else None
-        return dotted or date_order_hint(cells.table, trained)
+        return dotted or trained.date_order or date_order_hint(cells.table)
 
     order = choose(cells, "date_order", readings, hint)
     moments = readings[order or "dmy"]
@@ -205,6 +217,12 @@ def _as_dates(cells: Cells, dates: Sequence[Written | None], trained: Spelling) 
             disputed,
             "could be in either century. Give the earliest year that two digits may mean "
             f"with {reading_option('first_year')}.",
+        )
+    if short and first_year is None:
+        cells.table.remarks[cells.name] = (
+            f"{cells.name!r} has two-digit years, which were read as 1970 to 2029: "
+            f"{cells.column.labels[short[0]]!r} is {moments[short[0]]:%Y-%m-%d}. "
+            f"For older dates, such as births, give {reading_option('first_year')}."
         )
     distinct = from_moments(moments)
     assert distinct.wall_clock is not None

@@ -1,6 +1,6 @@
 """Which decimal mark or date order a column uses, when its cells allow more than one.
 
-An option wins. Then come the column's own cells, the rest of the file, and training.
+An option wins. Then come the column's own cells, training, and the rest of the file.
 """
 
 from collections.abc import Callable, Mapping, Sequence
@@ -85,6 +85,9 @@ def choose(
 def decimal_hint(table: Table, mark: str, trained: Spelling) -> str | None:
     """The decimal mark, for a column whose every `mark` has three digits after it."""
     shown = _shown_by_file(table, "decimal", decimal_marks_shown)
+    usual = {",": ".", ";": ","}.get(table.delimiter or "")
+    if trained.decimal and shown and (usual in (None, trained.decimal) or usual not in shown):
+        return trained.decimal  # other columns overrule it only with the delimiter on their side
     if mark == "." and table.delimiter == ",":
         return None if "," in shown else "."
     if shown:
@@ -94,9 +97,9 @@ def decimal_hint(table: Table, mark: str, trained: Spelling) -> str | None:
     return trained.decimal or ("." if mark == "." and table.delimiter is None else None)
 
 
-def date_order_hint(table: Table, trained: Spelling) -> str | None:
+def date_order_hint(table: Table) -> str | None:
     shown = _shown_by_file(table, "date_order", _date_orders_shown)
-    return trained.date_order if not shown else min(shown) if len(shown) == 1 else None
+    return min(shown) if len(shown) == 1 else None
 
 
 def decimal_marks_shown(cells: Sequence[str]) -> set[str]:

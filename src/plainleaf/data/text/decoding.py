@@ -2,6 +2,7 @@
 
 import math
 import os
+from contextlib import suppress
 from pathlib import Path
 
 from plainleaf.atomic import PathLike
@@ -12,6 +13,9 @@ NOT_TEXT = "it is not text in UTF-8, UTF-16 or Windows-1252"
 
 
 def encoding_of(raw: bytes) -> str | None:
+    with suppress(UnicodeDecodeError):  # the usual case, spared a slow import
+        raw.decode()
+        return "utf_8"
     from charset_normalizer import from_bytes
 
     # All of `raw` must decode, but only one character is scored for looking like prose: tables do

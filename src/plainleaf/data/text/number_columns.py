@@ -18,7 +18,7 @@ from plainleaf.data.text.conventions import (
     decimal_marks_shown,
     settled,
 )
-from plainleaf.data.text.numerals import Numeral, is_missing_mark, numeral
+from plainleaf.data.text.numerals import IN_HOURS, Numeral, is_missing_mark, numeral
 
 
 def as_numbers(
@@ -54,7 +54,9 @@ def as_numbers(
             for t, v in zip(texts, values, strict=True)
         ]
         integers = np.array([*whole, None], dtype=object)[cells.column.codes]
-    return Values(floats, integers=integers, spelling=Spelling(decimal=decimal, percent=percent))
+    is_duration = any(each and each.unit == IN_HOURS for each in numerals)
+    spelling = Spelling(decimal=decimal, percent=percent)
+    return Values(floats, integers=integers, spelling=spelling, is_duration=is_duration)
 
 
 def numbers_in_bulk(table: Table, name: str, trained: Spelling | None) -> Values | None:
@@ -70,6 +72,11 @@ def numbers_in_bulk(table: Table, name: str, trained: Spelling | None) -> Values
         if mark != (known or decimal_hint(table, mark, trained or Spelling())):
             return None
     floats = table.plain_numbers(name, mark)
+    if floats is None and mark is None and table.delimiter == ",":  # whole numbers at the top only
+        mark = settled(table, name, "decimal") or decimal_hint(table, ".", trained or Spelling())
+        floats = table.plain_numbers(name, mark) if mark == "." else None
+        if floats is not None and not (floats > np.floor(floats)).any():
+            return None  # then something else was amiss, such as the code 007
     if floats is None or may_be_rounded(floats):
         return None
     if mark is not None:

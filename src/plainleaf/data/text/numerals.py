@@ -1,12 +1,17 @@
 """The ways people write a number."""
 
 import re
+from string import ascii_lowercase
 from typing import NamedTuple
+
+from plainleaf.data.columns import HOUR
 
 MISSING_MARKS = frozenset(
     {"", "na", "n/a", "n.a.", "#n/a", "#na", "<na>", "nan", "nat", "null", "\\n", "none", "missing"}
     | {".", "..", "-", "--", "–", "—", "?"}
+    | {f".{letter}" for letter in "_" + ascii_lowercase}  # as SAS and Stata write them
 )
+IN_HOURS = "hours"  # the unit of a duration or a time of day
 SPREADSHEET_ERROR = re.compile(r"#(DIV/0|[A-Z]+)[!?]|#{3,}|Err:\d+")
 LEADING_ZERO = re.compile(r"0[0-9]")
 PLAIN = re.compile(r"-?[0-9]+(\.[0-9]+)?([eE][-+]?[0-9]+)?")
@@ -16,6 +21,9 @@ _DECORATED = re.compile(
     rf"(?P<before>[-+(]?) ?(?P<currency>{_CURRENCY})? ?(?P<inner>[-+(]?)"
     r"(?P<digits>[.,]?\d(?:[\d.,' ]*[\d.])?)(?P<exponent>[eE][-+]?\d+)?"
     rf" ?(?P<unit>%|{_CURRENCY})? ?(?P<after>[-)]?)"
+)
+_DURATION = re.compile(
+    r"(?:(-?\d+) days?,? \+?|(-))?(\d+):([0-5]\d)(?::([0-5]\d(?:\.\d+)?))?(?: ?([AaPp])[Mm])?"
 )
 _INFINITY = re.compile(r"([-+]?)(?:inf|infinity|∞)", re.IGNORECASE)
 _TYPOGRAPHY = str.maketrans("−–’\u00a0\u202f\u2009", "--'   ") | {
@@ -40,7 +48,7 @@ class Numeral(NamedTuple):
 
     with_point: str | None
     with_comma: str | None
-    unit: str = ""  # a currency or percent sign
+    unit: str = ""  # a currency, a percent sign or IN_HOURS
 
 
 def numeral(cell: str) -> Numeral | None:
@@ -51,6 +59,8 @@ def numeral(cell: str) -> Numeral | None:
         return Numeral(cell, cell)
     cell = cell if cell.isascii() else cell.translate(_TYPOGRAPHY)
     match = _DECORATED.fullmatch(cell)
+    if not match and (duration := _DURATION.fullmatch(cell)):
+        return _in_hours(duration)
     if not match:
         infinite = _INFINITY.fullmatch(cell)
         return infinite and Numeral(infinite[1] + "inf", infinite[1] + "inf")
@@ -68,6 +78,14 @@ def numeral(cell: str) -> Numeral | None:
 
     point, comma = reading(_WITH_POINT), reading(_WITH_COMMA)
     return Numeral(point, comma, currency or unit) if point or comma else None
+
+
+def _in_hours(duration: re.Match[str]) -> Numeral:
+    days, minus, hours, minutes, seconds, half = duration.groups("")
+    whole = int(hours) % 12 + (12 if half in "Pp" else 0) if half else int(hours)
+    total = ((int(days or 0) * 24 + whole) * 60 + int(minutes)) * 60 + float(seconds or 0)
+    text = minus + repr(round(total * 1e6) / HOUR)
+    return Numeral(text, text, IN_HOURS)
 
 
 def is_missing_mark(cell: str) -> bool:

@@ -1,0 +1,152 @@
+"""Rows that add up the rows above them, recognised by their arithmetic in any language."""
+
+import re
+from contextlib import suppress
+from typing import NamedTuple
+
+import numpy as np
+
+from plainleaf.arrays import Bools, Floats
+from plainleaf.data.files.batches import FileTable
+from plainleaf.data.files.layout import filled, is_number
+from plainleaf.data.messages import reading_option
+from plainleaf.data.text.cells import column_like
+from plainleaf.data.text.numerals import numeral
+from plainleaf.errors import PlainleafError
+from plainleaf.phrases import counted, in_quotes
+
+_TAIL_ROWS = 40
+_MOST_FOOTNOTES = 4
+_ROUNDING = 1e-3  # a total of rounded cells may be off by this share
+# A word only lowers the evidence needed, as for a mean, or for a sum of two rows.
+_WORD = re.compile(
+    r"((grand|sub|overall) ?)?(totals?|sum|summe|gesamt|totale|totaal|average|mean)\b:?.{0,20}|all",
+    re.IGNORECASE,
+)
+Cells = tuple[str, ...]
+
+
+class _Suspect(NamedTuple):
+    row: int
+    cells: Cells
+    above: list[Cells]  # some of the rows just above it
+    numbers: list[Floats]  # the whole columns in which it may be a total
+
+
+def without_totals(table: FileTable, file: str) -> FileTable:
+    """Subtotals prove one another, and are left out. One total may be chance, and is refused."""
+    rows = range(max(0, len(table) - _TAIL_ROWS), len(table))
+    by_row = zip(*(table.cells(name, rows) for name in table.names), strict=True)
+    stripped = (tuple((cell or "").strip() for cell in cells) for cells in by_row)
+    tail = [(row, cells) for row, cells in zip(rows, stripped, strict=True) if any(cells)]
+    suspects = {}
+    for position in range(max(1, len(tail) - 1 - _MOST_FOOTNOTES), len(tail)):
+        (row, cells), above = tail[position], [cells for _, cells in tail[:position]]
+        if numbers := _possible_sums(table, cells, above):
+            suspects[len(tail) - position] = _Suspect(row, cells, above, numbers)
+    for suspect in reversed(suspects.values()):
+        if not table.first_row and (totals := _subtotals(table, suspect)).any():
+            lines = np.asarray(table.lines)[totals]
+            table = table.take(~totals)
+            table.notices += (
+                f"Left out {counted(len(lines), 'row')} of subtotals and totals, from line "
+                f"{lines[0]:,} on. To keep them, give {reading_option('skip_last', 0)}.",
+            )
+            return table
+    for from_end, suspect in suspects.items():
+        if _is_total(table, suspect, is_last=from_end == 1):
+            first = filled(suspect.cells)[0]
+            name = table.names[suspect.cells.index(first)]
+            raise PlainleafError(
+                f"{file}, {table.place(name, suspect.row)}: this looks like a totals row "
+                f"({in_quotes(first)} in column {in_quotes(name)}). Leave it out with "
+                f"{reading_option('skip_last', from_end)}, or keep it with 0."
+            )
+    return table
+
+
+def _possible_sums(table: FileTable, cells: Cells, above: list[Cells]) -> list[Floats]:
+    """Judged by the last rows, which spares most files the reading of whole columns."""
+    columns = []
+    for name, cell, earlier in zip(table.names, cells, zip(*above, strict=True), strict=True):
+        if not is_number(cell):
+            continue
+        own, *others = [
+            abs(float(each.with_point or each.with_comma or 0))
+            for each in map(numeral, (cell, *earlier[::-1]))
+            if each
+        ]
+        sums = np.cumsum(others or [0.0])
+        stands_out = own >= sums[-1] / 3 or np.isclose(sums[1:], own, rtol=_ROUNDING).any()
+        if (own and stands_out) or not all(cells) or _WORD.fullmatch(filled(cells)[0]):
+            with suppress(PlainleafError):
+                columns.append(
+                    np.nan_to_num(column_like(table, name, None).floats, posinf=0, neginf=0)
+                )
+    return columns
+
+
+def _is_total(table: FileTable, suspect: _Suspect, is_last: bool) -> bool:
+    """The less a row looks like a total, the more cells it must add up: 1, 2, 3 is no total."""
+    row, cells, above, numbers = suspect
+    first, columns = filled(cells)[0], list(zip(*above, strict=True))
+    has_gap = any(not cell and all(each) for cell, each in zip(cells, columns, strict=True))
+    has_label = not is_number(first) and first not in columns[cells.index(first)]
+    has_word = has_label and _WORD.fullmatch(first) is not None
+    if has_word and has_gap and first.rstrip(":").isalpha() and first.lower() != "all":
+        return True
+    if table.first_row:  # the rows that it would add up have gone by
+        return has_word and first.lower().startswith(("total", "grand total"))
+    addends = [
+        int(np.count_nonzero(each[:row])) for each in numbers if _agree(each[:row].sum(), each[row])
+    ]
+    if has_word:
+        return any(addends) or any(
+            each[row] and _agree(each[:row].mean(), each[row]) for each in numbers
+        )
+    if has_label and (has_gap or len(set(columns[cells.index(first)])) < len(above)):
+        return sum(addends) >= 3
+    if has_label or not cells[0]:
+        return sum(addends) >= 4 and (is_last or has_label)
+    return is_last and 1 < len(addends) == sum(map(is_number, cells)) and min(addends) >= 5
+
+
+def _subtotals(table: FileTable, suspect: _Suspect) -> Bools:
+    """The rows that share a word or a gap with this one, if each adds up the rows before it."""
+    row, cells, _, numbers = suspect
+    for name, cell in zip(table.names, cells, strict=True):
+        if is_number(cell):
+            continue
+        column = table.labels(name)
+        for word in cell.split() or [""]:
+            alike = [word in (label.split() or [""]) for label in column.labels]
+            marked: Bools = np.append(alike, not word).astype(bool)[column.codes]
+            marked[row + 1 :] = False
+            if not 2 <= marked.sum() <= (row + 1) / 2:
+                continue
+            for values in numbers:
+                if _add_up(values, marked) and np.count_nonzero(values[marked]) >= 2:
+                    return _with_grand_total(values, marked, row)
+    return np.zeros(len(table), dtype=bool)
+
+
+def _add_up(values: Floats, marked: Bools) -> bool:
+    """Whether each marked row sums the plain rows since an earlier one, or since the top."""
+    running = np.append(0, np.where(marked, 0, values).cumsum()[marked])
+    if np.count_nonzero(values[~marked]) < len(running) + 1:
+        return False  # rows that merely come in equal pairs
+    return all(
+        _agree(running[k + 1] - running[: k + 1], total) for k, total in enumerate(values[marked])
+    )
+
+
+def _with_grand_total(values: Floats, marked: Bools, row: int) -> Bools:
+    """It may stand below the last subtotal under a word of its own."""
+    whole = values[:row][~marked[:row]].sum()
+    below: Bools = np.arange(len(values)) > row
+    below &= np.isclose(values, whole, rtol=_ROUNDING, atol=0)
+    return marked | below
+
+
+def _agree(sums: Floats | float, total: float) -> bool:
+    return bool(np.isclose(sums, total, rtol=_ROUNDING, atol=1e-9).any())
