@@ -15,7 +15,7 @@ from plainleaf.tree.tree import Tree
 @click.command()
 @click.argument("model_path", metavar="MODEL")
 @click.argument("inputs", nargs=-1, metavar="NAME=VALUE...")
-@click.option("--rates", is_flag=True, help="Give the rate per unit of exposure, not the total.")
+@click.option("--rates", is_flag=True, help="Predict for one unit of exposure, not a total.")
 @common.json_option
 @common.markdown_option
 @common.rules_data_options
@@ -30,10 +30,10 @@ def explain(
     target: str | None,
     read: common.Reader,
 ) -> None:
-    """Trace one row through MODEL, a saved model or a rules file.
+    """Follow one row through MODEL, which is a saved model or a rules file.
 
-    Shows each test, the leaf, how far each input can move, and whether the training data supports
-    the answer. For a missing value, write nothing after the sign.
+    Shows each test, the leaf, how far each input can move before the leaf changes, and whether
+    the row is like the training data. For a missing value, write nothing after the = sign.
 
     \b
     plainleaf explain model.json x=120 z=3
@@ -45,7 +45,7 @@ def explain(
 
 def _row(tree: Tree, inputs: tuple[str, ...]) -> DictTable:
     levels = {predictor.name: predictor.levels for predictor in tree.predictors}
-    names = [*levels, *filter(None, [tree.roles.exposure])]
+    names = [*levels, *filter(None, [tree.roles.exposure, tree.roles.offset, tree.roles.weights])]
     known = {loosely(name): name for name in names} | {name: name for name in names}
     cells: dict[str, str | None] = {}
     for text in inputs:

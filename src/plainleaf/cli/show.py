@@ -16,15 +16,19 @@ def model_data(model: Model) -> Any:
 
 @click.command()
 @click.argument("model_path", metavar="MODEL")
-@click.option("--pruning", is_flag=True, help="The pruning table, and why this size.")
-@click.option("--importance", is_flag=True, help="Each predictor's importance.")
-@click.option("--rules", is_flag=True, help="The rules, one a leaf.")
-@click.option("--line", is_flag=True, help="The comparison line.")
+@click.option("--full", is_flag=True, help="Print every node, however large the tree is.")
+@click.option("--node", type=int, metavar="N", help="Print only the branch that starts at node N.")
+@click.option("--pruning", is_flag=True, help="Print the sizes that were tried, and which won.")
+@click.option("--importance", is_flag=True, help="Print how much each predictor lowers the error.")
+@click.option("--rules", is_flag=True, help="Print the tree as rules, one for each leaf.")
+@click.option("--line", is_flag=True, help="Print the linear model that the tree is compared with.")
 @common.json_option
 @common.rules_data_options
 @reading_options
 def show(
     model_path: str,
+    full: bool,
+    node: int | None,
     pruning: bool,
     importance: bool,
     rules: bool,
@@ -34,10 +38,15 @@ def show(
     target: str | None,
     read: common.Reader,
 ) -> None:
-    """Print MODEL, a saved model or a rules file: its tree, or else the parts asked for."""
+    """Print MODEL, which is a saved model or a rules file.
+
+    Without options this prints the tree, or its top if it is large.
+    """
     model = common.open_model(model_path, read(rules_data) if rules_data else None, target)
     summary = model_summary(
         model.tree,
+        full=full,
+        node=node,
         pruning=pruning,
         importance=importance,
         rules=model.rules() if rules else None,

@@ -16,6 +16,7 @@ from plainleaf.tree.equations import unit_of
 from plainleaf.tree.line import MISSING, VALUE, Line
 from plainleaf.tree.tree import Tree
 from plainleaf.wording.document import Block, Formula, Grid, Paragraph
+from plainleaf.wording.model_kinds import words_for
 from plainleaf.wording.notation import written_level, written_name
 from plainleaf.wording.results import Result
 
@@ -52,7 +53,7 @@ class LineReport(Result):
 def line_printout(tree: Tree) -> LineReport:
     line = tree.evidence.line
     if line is None:
-        lacking = "This tree has no comparison line, which needs its training data and target."
+        lacking = "This tree has no comparison line. To get one, give it its training data."
         raise PlainleafError(
             next((r for r in tree.provenance.remarks if r in list(NoLine)), lacking)
         )
@@ -72,7 +73,12 @@ def _headline(tree: Tree, line: Line) -> str:
     power = "" if loss.stated_power is None else f" (power {exact(loss.power)})"
     method = f"a {loss.family.word}{power} GLM with a log link"
     words = f"Comparison line for {written_name(roles.target)}"
-    words += f" per unit of {written_name(roles.exposure)}" if roles.exposure else ""
+    if roles.offset:
+        words += f", as a correction to {written_name(roles.offset)}"
+    elif words_for(tree).kind == "severity":
+        words += " per claim"
+    elif roles.exposure:
+        words += f" per unit of {written_name(roles.exposure)}"
     words += f": {method if line.log_link else 'least squares'} on {counted(line.rows, 'row')}"
     return words + (f", weighted by {written_name(roles.weights)}." if roles.weights else ".")
 
@@ -168,27 +174,27 @@ def _notes(tree: Tree, line: Line, terms: tuple[Term, ...]) -> Iterator[str]:
     elif not line.log_link:
         yield f"Residual standard error {rounded(math.sqrt(line.dispersion))}, {spare}."
     else:
-        taken = " The standard errors take it to be 1." if tree.loss.counts_events else ""
+        taken = " The standard errors assume that it is 1." if tree.loss.counts_events else ""
         yield f"Pearson dispersion {rounded(line.dispersion)}, {spare}.{taken}"
     if "reference" in marks:
-        yield "Each level is measured from its reference. A new level counts as the average one."
+        yield "Each level is compared with the reference level. A new level counts as average."
     if (line.level == MISSING).any():
-        yield "A missing value has a term of its own; a missing number also stands in as its mean."
+        yield "A missing number is replaced by its mean, and the 'is missing' term is then added."
     if "dropped: collinear" in marks:
-        yield "A dropped term follows from the others. Of such terms, the first by name is kept."
+        yield "A dropped term can be worked out from the other terms, so it would add nothing."
     if "not settled" in marks:
-        yield "Not settled: this level, or its reference, has only zeros, so its rate tends to 0."
+        yield "Not settled: this level, or its reference, has only zeros, so no figure fits it."
     yield from _left_out(tree, line)
-    yield "Beyond the data the line keeps its slope. That is an assumption, as a flat tree is."
+    yield "Beyond the data, the line keeps its slope and a tree stays flat. Both are assumptions."
 
 
 def _left_out(tree: Tree, line: Line) -> Iterator[str]:
     valued = set(line.predictor[line.level != MISSING].tolist())
     absent = [own for j, own in enumerate(tree.predictors) if j not in valued]
     if constant := [written_name(own.name) for own in absent if len(own.levels) <= 1]:
-        yield f"No slope, being constant in training: {in_words(constant)}."
+        yield f"These never varied in training, so they have no slope: {in_words(constant)}."
     if large := [written_name(own.name) for own in absent if len(own.levels) > 1]:
         yield (
-            f"Left out: {in_words(large)}. The line takes at most {MOST_LEVELS} levels a factor,"
-            f" and {MOST_TERMS:,} terms in all."
+            f"Left out: {in_words(large)}. The line takes at most {MOST_LEVELS} levels for one"
+            f" predictor, and {MOST_TERMS:,} terms in all."
         )

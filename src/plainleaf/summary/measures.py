@@ -25,8 +25,8 @@ def complete_stats(tree: Tree, wanted: str) -> NodeStats:
 def total(by_leaf: Floats, wanted: str) -> float:
     if np.isnan(by_leaf).any():
         raise PlainleafError(
-            f"{wanted} needs every leaf's training responses, which this tree does not carry."
-            " Give it data, or list each leaf's responses: -> mean(3, 7, 8)."
+            f"{wanted} needs the training responses in every leaf, and this tree does not have"
+            " them. Give it data, or list each leaf's responses in its rule: -> mean(3, 7, 8)."
         )
     return float(by_leaf.sum())
 
@@ -50,13 +50,24 @@ def credibilities(tree: Tree) -> Floats:
     return weight / (weight + tree.provenance.prior_weight)
 
 
+def credible_values(tree: Tree) -> Floats:
+    """By node, its own mean blended with the root's by credibility."""
+    own, mean = credibilities(tree), node_stats(tree).mean
+    blended: Floats = own * mean + (1 - own) * mean[0]
+    return blended
+
+
+def values_before_balance(tree: Tree) -> Floats:
+    """By node, its value before the balance and the cap's load multiplied it."""
+    return tree.value / (tree.provenance.balance * tree.provenance.cap_load)
+
+
 def is_held(tree: Tree) -> Bools:
     """By node, whether a monotone rule moved its value."""
-    if not (tree.provenance.options and tree.provenance.options.monotone and tree.evidence.stats):
+    if not (tree.provenance.options and tree.provenance.options.monotone):
         return np.zeros(len(tree.splits), bool)
-    own, mean = credibilities(tree), tree.evidence.stats.mean
-    free = own * mean + (1 - own) * mean[0]
-    held: Bools = np.abs(tree.value - free) > 1e-12 * np.abs(free)
+    free = credible_values(tree)
+    held: Bools = np.abs(values_before_balance(tree) - free) > 1e-12 * np.abs(free)
     return held
 
 

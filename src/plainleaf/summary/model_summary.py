@@ -9,10 +9,12 @@ import numpy as np
 from plainleaf.errors import PlainleafError
 from plainleaf.numbers import percent, rounded
 from plainleaf.summary import measures, printed
+from plainleaf.summary.accuracy import accuracy_of
 from plainleaf.summary.size_text import pruning_grid, size_sentence
 from plainleaf.tree.tree import Tree
 from plainleaf.wording.document import Block, Grid, Paragraph, as_plain_data
 from plainleaf.wording.results import Result
+from plainleaf.wording.wrapping import fitted_to_terminal
 
 
 @dataclass(frozen=True)
@@ -37,6 +39,7 @@ class ModelSummary(Result):
             "n_leaves": tree.n_leaves,
             "rss": measures.leaf_rss(tree).sum(),
             "deviance": measures.leaf_deviances(tree).sum(),
+            **vars(accuracy_of(tree)),
             "notices": [*tree.provenance.notices, *tree.provenance.remarks],
             "ties": printed.tie_sentences(tree),
             "leaves": model_tables.leaf_table(tree).to_dicts(),
@@ -56,14 +59,18 @@ def model_summary(
     importance: bool = False,
     rules: str | None = None,
     line: Result | None = None,
+    full: bool = False,
+    node: int | None = None,
 ) -> ModelSummary:
-    """The parts asked for, or else the tree."""
+    """The parts asked for, or else the tree. `full` and `node` ask for the tree as well."""
     blocks: list[Block] = []
     extras = {}
+    if full or node is not None or not (pruning or importance or rules or line):
+        blocks += printed.model_blocks(tree, full, node)
     if pruning:
-        blocks += [pruning_grid(tree), Paragraph(size_sentence(tree))]
+        blocks += fitted_to_terminal([pruning_grid(tree), Paragraph(size_sentence(tree))])
     if importance:
-        blocks.append(_importance_grid(tree))
+        blocks += fitted_to_terminal([_importance_grid(tree)])
     if rules is not None:
         blocks.append(Paragraph(rules.rstrip("\n")))
     if line is not None:
@@ -71,7 +78,7 @@ def model_summary(
         extras["line"] = line.to_dict()
     if rules is not None:
         extras["rules"] = rules
-    return ModelSummary(tree, extras, blocks=blocks or printed.model_blocks(tree))
+    return ModelSummary(tree, extras, blocks=blocks)
 
 
 def _importance_grid(tree: Tree) -> Grid:

@@ -6,7 +6,9 @@ import numpy as np
 import polars as pl
 
 from plainleaf.summary import measures
+from plainleaf.summary.region_columns import region_columns
 from plainleaf.summary.size_text import choice_notes
+from plainleaf.summary.value_steps import is_balanced
 from plainleaf.tree.regions import leaf_regions
 from plainleaf.tree.tree import Tree
 from plainleaf.wording.conditions import rule_text
@@ -18,7 +20,7 @@ def leaf_table(tree: Tree) -> pl.DataFrame:
     """Unknown figures are null."""
     leaves, stats = tree.splits.leaves, measures.node_stats(tree)
     weight, mean = stats.weight[leaves], stats.mean[leaves]
-    regions = leaf_regions(tree.splits, tree.predictors)
+    regions = list(leaf_regions(tree.splits, tree.predictors))
     columns: dict[str, Any] = {
         "leaf": np.arange(1, len(leaves) + 1),
         "rule": [rule_text(region, tree.predictors) for region in regions],
@@ -30,14 +32,33 @@ def leaf_table(tree: Tree) -> pl.DataFrame:
     }
     if not tree.loss.is_squared:
         columns["deviance"] = measures.leaf_deviances(tree)
-        if tree.evidence.stats:
+        if tree.evidence.stats and tree.roles.offset is None:
             columns[tree.loss.sum_name] = weight * mean
             columns |= {"exposure": weight, "raw_rate": mean}
-            columns["credibility"] = measures.credibilities(tree)[leaves]
+        elif tree.evidence.stats and tree.loss.counts_events:
+            columns |= {tree.loss.sum_name: weight * mean, "expected": weight}
+    columns |= _value_columns(tree)
     if tree.leaf_model.is_linear:
         columns["equation"] = [equation_text(tree, node) for node in leaves]
     columns["node"] = leaves.astype(int) + 1
+    if labels := tree.provenance.leaf_labels:
+        columns["label"] = [label or None for label in labels]
+    columns |= region_columns(tree, regions)
     return Frame(pl.DataFrame(columns, nan_to_null=True).cast({"n": pl.Int64}))
+
+
+def _value_columns(tree: Tree) -> dict[str, Any]:
+    """What each value is worked out from."""
+    provenance, leaves, columns = tree.provenance, tree.splits.leaves, {}
+    if provenance.factors:
+        return dict(vars(provenance.factors))
+    if provenance.prior_weight or (tree.evidence.stats and not tree.loss.is_squared):
+        columns["credibility"] = measures.credibilities(tree)[leaves]
+    if is_balanced(tree) or provenance.rows_capped:
+        columns["before_balance"] = measures.values_before_balance(tree)[leaves]
+        columns["balance"] = np.full(len(leaves), provenance.balance)
+        columns["cap_load"] = np.full(len(leaves), provenance.cap_load)
+    return columns
 
 
 def pruning_table(tree: Tree) -> pl.DataFrame:

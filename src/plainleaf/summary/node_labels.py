@@ -4,11 +4,12 @@ import math
 import re
 from dataclasses import dataclass
 
-from plainleaf.numbers import exact, rounded
 from plainleaf.summary.measures import node_stats
 from plainleaf.summary.node_table import value_digits
 from plainleaf.tree.tree import Tree
 from plainleaf.wording.conditions import side_text
+from plainleaf.wording.equation_text import value_text
+from plainleaf.wording.model_kinds import words_for
 
 _QUOTED_OR_SIGN = re.compile(r'"(?:\\.|[^"\\])*"|<=')
 
@@ -28,6 +29,7 @@ class NodeLabel:
 
 def node_labels(tree: Tree, nodes: list[int]) -> dict[int, NodeLabel]:
     splits, digits, n = tree.splits, value_digits(tree), node_stats(tree).n
+    words = words_for(tree)
 
     def label(node: int) -> NodeLabel:
         first, last = splits.leaf_number[node], splits.leaf_number[splits.end[node] - 1]
@@ -37,10 +39,8 @@ def node_labels(tree: Tree, nodes: list[int]) -> dict[int, NodeLabel]:
             text = "equation" if tree.leaf_model.is_linear else "no value"
         elif math.isnan(value):
             text = ""
-        elif is_leaf and tree.provenance.origin == "typed" and len(exact(value)) < 10:
-            text = exact(value)
         else:
-            text = rounded(value, digits)
+            text = words.written(value_text(tree, node, digits))
         rows = "" if math.isnan(n[node]) else f"n = {n[node]:,.0f}"
         return NodeLabel(node, branch_text(tree, node), leaves, text, rows)
 
@@ -60,5 +60,4 @@ def typeset(condition: str) -> str:
 
 
 def response_name(tree: Tree) -> str:
-    target, exposure = tree.roles.target, tree.roles.exposure
-    return f"{target} per unit of {exposure}" if exposure else target
+    return words_for(tree).response

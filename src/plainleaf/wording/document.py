@@ -13,13 +13,15 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 from typing import Any
+from unicodedata import combining, east_asian_width
 
 import numpy as np
 
 _WIDTH = 100
-_WIDEST_COLUMN = 88  # a longer cell pushes the rest of its own row along, not every row
+WIDEST_COLUMN = 88  # a longer cell pushes the rest of its own row along, not every row
 _MARKDOWN_MARKS = re.compile(r"[\\`*\[\]|$~#]|(?<!\w)_|_(?!\w)|<(?=[^\s=])|&(?=\S)")
-_CONTROLS = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]")
+# What can steer a terminal, or reorder the text around it. A new line is layout, and stays.
+_CONTROLS = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 
 
 @dataclass(frozen=True)
@@ -44,14 +46,26 @@ class Grid:
     header: Sequence[str]
     rows: Sequence[Sequence[str]]
     align: str  # "l" or "r" for each column
+    spare: Sequence[str] = ()  # headers that a narrow terminal may leave out, in this order
 
 
 Block = Heading | Paragraph | Formula | Grid
 
 
-def as_text(blocks: Sequence[Block]) -> str:
-    text = "\n\n".join(_text_of(block) for block in blocks)
+def visible(text: str) -> str:
+    r"""Text with its escape codes spelled out, as in `\x1b`, so that they cannot act."""
     return _CONTROLS.sub(lambda found: repr(found[0])[1:-1], text)
+
+
+def width_of(text: str) -> int:
+    """The columns that text takes in a terminal, where a Chinese character takes two."""
+    if text.isascii():
+        return len(text)
+    return sum(2 if east_asian_width(own) in "WF" else 1 for own in text if not combining(own))
+
+
+def as_text(blocks: Sequence[Block]) -> str:
+    return visible("\n\n".join(_text_of(block) for block in blocks))
 
 
 def _text_of(block: Block) -> str:
@@ -62,17 +76,20 @@ def _text_of(block: Block) -> str:
     if isinstance(block, Paragraph):
         # Not wrapped: terminals do that, and a rule or a command must stay whole to be copied.
         return ("! " if block.alert else "") + block.text
-    rows = [block.header, *block.rows]
-    widths = [min(max(map(len, column)), _WIDEST_COLUMN) for column in zip(*rows, strict=True)]
-    pads = [str.rjust if side == "r" else str.ljust for side in block.align]
-    return "\n".join(
-        "  ".join(pad(cell, n) for pad, cell, n in zip(pads, row, widths, strict=True)).rstrip()
-        for row in rows
-    )
+    columns = map(_padded, zip(block.header, *block.rows, strict=True), block.align)
+    return "\n".join("  ".join(row).rstrip() for row in zip(*columns, strict=True))
+
+
+def _padded(column: Sequence[str], side: str) -> list[str]:
+    cells = [visible(cell).replace("\n", r"\n") for cell in column]
+    widths = list(map(width_of, cells))
+    widest = min(max(widths), WIDEST_COLUMN)
+    pad = str.rjust if side == "r" else str.ljust
+    return [pad(cell, len(cell) + widest - own) for cell, own in zip(cells, widths, strict=True)]
 
 
 def as_markdown(blocks: Sequence[Block]) -> str:
-    return "\n\n".join(_markdown_of(block) for block in blocks) + "\n"
+    return visible("\n\n".join(_markdown_of(block) for block in blocks)) + "\n"
 
 
 def _markdown_of(block: Block) -> str:
@@ -133,4 +150,5 @@ def as_plain_data(value: Any) -> Any:
 
 
 def as_json(value: Any) -> str:
-    return json.dumps(as_plain_data(value), indent=2, ensure_ascii=False)
+    text = json.dumps(as_plain_data(value), indent=2, ensure_ascii=False)
+    return _CONTROLS.sub(lambda found: f"\\u{ord(found[0]):04x}", text)

@@ -48,7 +48,7 @@ def test_the_trace_agrees_with_the_audit_and_the_leaf_changes_where_it_says(seed
 
 
 def test_fallbacks_say_what_they_rest_on(model):
-    assert "heavier branch" in model.explain({"x": None, "z": 1}).steps[0].fallback
+    assert "larger branch" in model.explain({"x": None, "z": 1}).steps[0].fallback
     typed = plainleaf.from_rules("g = a -> 1\ng = b -> 2").explain({"g": "zebra"})
     assert "g = zebra" in typed and "not evidence" in typed.steps[0].fallback
 
@@ -70,7 +70,7 @@ def test_rates_totals_and_credibility():
     assert (total.prediction, rate.prediction, rate.credibility) == pytest.approx(
         (0.75, 0.375, 0.75)
     )
-    assert "a total" in total and "a rate per unit of t" in rate
+    assert "a total" in total and "0.375 per unit of t" in rate
     assert "claims = 0, exposure = 2, raw rate = 0, credibility = 0.75, rate used = 0.375" in rate
     with pytest.raises(PlainleafError, match="exposure"):
         model.explain({"x": 1})

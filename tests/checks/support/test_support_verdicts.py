@@ -10,8 +10,9 @@ from cases import AWKWARD, TEXTBOOK
 from samples import mixed_table, probe_rows
 
 import plainleaf
-from plainleaf.checks.support.audit import AuditSummary
-from plainleaf.checks.support.verdicts import chance_of_alarm, judge, stretches
+from plainleaf.checks.support.audit_summary import AuditSummary
+from plainleaf.checks.support.consequences import stretches
+from plainleaf.checks.support.verdicts import chance_of_alarm, judge
 from plainleaf.data.encoding import encode
 from plainleaf.tree.regions import Constraint, region_of
 from plainleaf.tree.routing import find_leaves, takes_fallback
@@ -59,8 +60,8 @@ def test_a_new_level_is_marked_and_follows_the_heavier_child():
     audit = plainleaf.fit(case["data"], "y", prune="none", min_leaf=1).audit(case["query"])
     assert audit["support"].to_list() == ["inside", "new_category"]
     assert audit["prediction"].to_list() == case["expect"]
-    assert "g = z is a level that training never had" in audit["reason"][1]
-    assert "heavier child" in audit["reason"][1]
+    assert "g = z is a level that no training row had" in audit["reason"][1]
+    assert "larger branch" in audit["reason"][1]
 
 
 def test_in_every_range_yet_far():
@@ -68,7 +69,8 @@ def test_in_every_range_yet_far():
     model = plainleaf.fit(case["data"], "y", prune="none", min_leaf=1)
     row = model.audit(case["query"]).row(0, named=True)
     assert row["support"] == "unusual_combination"
-    assert "u = 1 is unusual with v = 6: leverage 6.4167, against 0.5455" in row["reason"]
+    assert "u = 1 is unusual with v = 6." in row["reason"]
+    assert "is 6.4167, where 99% of training rows have at most 0.5455" in row["reason"]
     assert set(model.audit(case["data"])["support"]) == {"inside"}
 
 
@@ -257,7 +259,7 @@ def test_the_summary_adds_up_batches_and_says_what_the_predictions_are():
     assert not summary.passes_strict
     summary = AuditSummary(model.tree)
     summary.add(model.audit({"x": [1]}, rates=True))
-    assert "Predictions are rates" in summary.lines()[-1]
+    assert "for one unit of t" in summary.lines()[-1]
     assert summary.passes_strict
 
 

@@ -39,8 +39,8 @@ class Trace:
 def trace(tree: Tree, table: Table) -> Trace:
     if len(table) > 1 or (tree.predictors and table.names and not len(table)):
         raise PlainleafError(
-            f"explain traces one row, but was given {counted(len(table), 'row')}. For many rows,"
-            " use audit (plainleaf predict)."
+            f"explain follows one row, but was given {counted(len(table), 'row')}. For many rows,"
+            " use model.augment(data), or plainleaf predict."
         )
     splits, names = tree.splits, [predictor.name for predictor in tree.predictors]
     not_given = tuple(j for j, name in enumerate(names) if table.find(name) is None)
@@ -53,7 +53,7 @@ def trace(tree: Tree, table: Table) -> Trace:
         j = lacking[0]
         used = [names[k] for k in not_given if k in tree.used and k != j]
         raise PlainleafError(
-            f"The row lacks {names[j]!r}, which its path needs. {table.hint_for([names[j]])}"
+            f"The row lacks {names[j]!r}, which the tree asks about. {table.hint_for([names[j]])}"
             + (f" The tree also uses {listed(used)}." if used else "")
         )
 

@@ -10,11 +10,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from plainleaf.arrays import Bools, Floats, Indices, Indices2D, Matrix
+from plainleaf.arrays import Bools, Floats, Indices, Indices2D, Ints, Matrix
 from plainleaf.compiled import inline_kernel, kernel, kernel_matrix, runnable
 from plainleaf.data.predictors import Kind
 from plainleaf.evidence.joint import leverages, most_unusual
+from plainleaf.prediction import exposure_limit
 from plainleaf.threads import parts, run_all, thread_count
+from plainleaf.tree.gaps import Gaps
 from plainleaf.tree.ranges import LeafRanges, Ranges
 from plainleaf.tree.routing import level_slot
 from plainleaf.tree.splits import Tests, starts
@@ -36,6 +38,21 @@ class Support(StrEnum):
     def is_alarm(self) -> bool:
         return self in ALARMS
 
+    @property
+    def meaning(self) -> str:
+        """The tier in plain words."""
+        return _MEANINGS[self]
+
+
+_MEANINGS = {
+    Support.BEYOND_RANGE: "a number lies outside the training data, or in a large gap in it",
+    Support.NEW_CATEGORY: "a level that no training row had",
+    Support.NEW_MISSING: "a missing value, in a column that had none in training",
+    Support.UNUSUAL_COMBINATION: "each value is in range, but together they are unusual",
+    Support.OUTSIDE_LEAF: "like the training data, but unlike the training rows in its leaf",
+    Support.INSIDE: "like the training data",
+    Support.UNKNOWN: "the model has no record of its training data to judge by",
+}
 
 TIERS = tuple(Support)
 ALARMS = TIERS[:4]
@@ -50,14 +67,16 @@ class Verdicts:
     """One entry a row; -1 where there is none."""
 
     tier: Indices  # a position in TIERS
-    culprit: Indices  # the predictor behind the tier; of several, one that the tree uses
+    predictors_tier: Indices  # what it would be, whatever the exposure
+    far_exposure: Ints  # these are rows, not one entry a row
+    culprit: Indices  # the predictor behind that tier; of several, one that the tree uses
     partner: Indices  # another that raises an alarm; or the one that the culprit is at odds with
     partner_tier: Indices
     alarms: Indices  # how many predictors raise an alarm on their own
     leaf_slot: Indices  # the entry of `tree.evidence.leaf_ranges` that the row lies outside
     fallback: Indices  # the first node on the path that never saw the row's level or missing value
     leverage: Floats | None  # see `joint.leverages`
-    on_used: Bools  # alarmed by a predictor that the tree uses
+    on_used: Bools  # alarmed by the exposure, or by a predictor that the tree uses
 
     @property
     def is_alarm(self) -> Bools:
@@ -76,6 +95,9 @@ class _Limits(NamedTuple):
     never_missing: Bools
     level_start: Indices  # into `is_new`, which holds NEW_LEVEL and then each level
     is_new: Bools
+    gap_predictor: Indices  # these three are the large gaps within the ranges
+    gap_low: Floats
+    gap_high: Floats
 
 
 class _Paths(NamedTuple):
@@ -89,8 +111,14 @@ class _Paths(NamedTuple):
     high: Floats
 
 
-def judge(tree: Tree, x: Floats, leaf_of_row: Indices, threads: int | None = None) -> Verdicts:
-    """Verdicts for encoded rows that have been routed."""
+def judge(
+    tree: Tree,
+    x: Floats,
+    leaf_of_row: Indices,
+    threads: int | None = None,
+    exposure: Floats | None = None,
+) -> Verdicts:
+    """Verdicts for encoded rows that have been routed. Give `exposure` if it multiplies them."""
     found = np.empty((7, len(x)), np.int32)
     limits, paths, matrix = _limits(tree), _paths(tree), kernel_matrix(x)
     judge_rows = runnable(_judge_rows, 3 * x.size)
@@ -118,9 +146,12 @@ def judge(tree: Tree, x: Floats, leaf_of_row: Indices, threads: int | None = Non
     is_used[list(tree.used)] = True
     on_used, alarmed = np.zeros(len(x), bool), np.flatnonzero(tier < len(ALARMS))
     on_used[alarmed] = is_used[culprit[alarmed]] | is_used[partner[alarmed]]
-    return Verdicts(
-        tier, culprit, partner, partner_tier, alarms, leaf_slot, fallback, leverage, on_used
-    )
+    far_exposure, overall = np.zeros(0, np.int64), tier
+    if exposure is not None:
+        far_exposure, overall = np.flatnonzero(exposure > exposure_limit(tree)), tier.copy()
+        overall[far_exposure], on_used[far_exposure] = BEYOND_RANGE, True
+    causes = (culprit, partner, partner_tier, alarms, leaf_slot, fallback)
+    return Verdicts(overall, tier, far_exposure, *causes, leverage, on_used)
 
 
 def chance_of_alarm(tree: Tree) -> float | None:
@@ -141,34 +172,6 @@ def chance_of_alarm(tree: Tree) -> float | None:
     return None if np.isnan(draws) else float(1 - quiet)
 
 
-@dataclass(frozen=True, eq=False)
-class Stretches:
-    """For pairs of a leaf and a number: the cuts between which the number stays in that leaf."""
-
-    low: Floats
-    high: Floats
-    others: Indices  # the first few other predictors on the path, from the leaf up; then -1
-
-
-def stretches(tree: Tree, leaf: Indices, predictor: Indices, most_others: int) -> Stretches:
-    """One predictor's part of `regions.region_of`, for many leaves at once."""
-    splits, others = tree.splits, np.full((len(leaf), most_others), -1, np.int32)
-    low, high = np.full(len(leaf), -np.inf), np.full(len(leaf), np.inf)
-    pair = np.flatnonzero(leaf > 0)
-    node = leaf[pair]
-    while len(pair):
-        parent = splits.parent[node]
-        tested, cut, is_left = splits.predictor[parent], splits.cut[parent], node == parent + 1
-        own = tested == predictor[pair]
-        high[pair] = np.minimum(high[pair], np.where(own & is_left, cut, np.inf))
-        low[pair] = np.maximum(low[pair], np.where(own & ~is_left, cut, -np.inf))
-        listed = others[pair]
-        new = ~own & (listed != tested[:, None]).all(axis=1) & (listed[:, -1] < 0)
-        others[pair[new], (listed[new] >= 0).sum(axis=1)] = tested[new]
-        pair, node = pair[parent > 0], parent[parent > 0]
-    return Stretches(low, high, others)
-
-
 def _limits(tree: Tree) -> _Limits:
     predictors, width = tree.predictors, len(tree.predictors)
     unknown = np.full(width, np.nan)
@@ -183,7 +186,9 @@ def _limits(tree: Tree) -> _Limits:
         # Every code within these is one that training had, so most rows need no look-up.
         low[j], high[j] = 0, min(unseen, default=np.inf) - 1
     order = sorted(range(width), key=lambda j: (j not in tree.used, predictors[j].name))
-    return _Limits(np.array(order, np.int32), low, high, ranges.missing == 0, level_start, is_new)
+    gaps = tree.evidence.gaps or Gaps(np.zeros(0, np.int32), np.zeros(0), np.zeros(0))
+    alarming = (low, high, ranges.missing == 0, level_start, is_new)
+    return _Limits(np.array(order, np.int32), *alarming, gaps.predictor, gaps.low, gaps.high)
 
 
 def _paths(tree: Tree) -> _Paths:
@@ -210,11 +215,14 @@ def _judge_rows(
     stop: int,
     found: Indices2D,
 ) -> None:
-    """The rows of `found` are the first fields of Verdicts."""
+    """The rows of `found` are named where `judge` unpacks it."""
     for row in range(np.uint32(first), np.uint32(stop)):
         leaf, is_plain = leaf_of_row[row], True
         for j in range(x.shape[1]):
             is_plain &= (x[row, j] >= limits.low[j]) & (x[row, j] <= limits.high[j])
+        for gap in range(len(limits.gap_predictor)):
+            value = x[row, limits.gap_predictor[gap]]
+            is_plain &= (value <= limits.gap_low[gap]) | (value >= limits.gap_high[gap])
         tier, culprit, partner, partner_tier, alarms = INSIDE, -1, -1, INSIDE, 0
         if not is_plain:
             tier, culprit, partner, partner_tier, alarms = _alarms(limits, x[row])
@@ -243,7 +251,7 @@ def _alarms(limits: _Limits, row: Floats) -> tuple[int, int, int, int, int]:
         elif start < limits.level_start[j + 1]:
             own = NEW_CATEGORY if limits.is_new[start + 1 + int(value)] else INSIDE
         else:
-            own = BEYOND_RANGE if value < limits.low[j] or value > limits.high[j] else INSIDE
+            own = BEYOND_RANGE if _is_beyond(limits, j, value) else INSIDE
         if own == INSIDE:
             continue
         count += 1
@@ -256,6 +264,15 @@ def _alarms(limits: _Limits, row: Floats) -> tuple[int, int, int, int, int]:
     if culprit != earliest:  # if any is used by the tree, the earliest is
         partner, partner_tier = earliest, earliest_tier
     return tier, culprit, partner, partner_tier, count
+
+
+@inline_kernel
+def _is_beyond(limits: _Limits, j: int, value: float) -> bool:
+    is_beyond = value < limits.low[j] or value > limits.high[j]
+    for gap in range(len(limits.gap_predictor)):
+        if limits.gap_predictor[gap] == j and limits.gap_low[gap] < value < limits.gap_high[gap]:
+            is_beyond = True
+    return bool(is_beyond)
 
 
 @inline_kernel
