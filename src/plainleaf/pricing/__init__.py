@@ -1,0 +1,1 @@
+"""A tariff: a frequency tree times a severity tree, as one tree."""
