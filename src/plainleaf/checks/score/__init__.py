@@ -1,0 +1,1 @@
+"""The scorecard: how well a tree and its rivals predict rows that they have not seen."""
