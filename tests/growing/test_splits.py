@@ -13,7 +13,9 @@ import plainleaf
 from plainleaf.data.predictors import Kind
 from plainleaf.data.training import training_set
 from plainleaf.growing.greedy import grower
+from plainleaf.growing.greedy.guard import guarded_columns
 from plainleaf.model_file.storage import model_json
+from plainleaf.tree.options import Options
 from plainleaf.tree.routing import find_leaves
 
 seeds = st.integers(0, 10**6)
@@ -60,6 +62,31 @@ def test_min_leaf_binds_as_in_brute_force(seed, min_leaf, sorted_rows):
     table = mixed_table(seed, 40).drop("group")
     model = fit_by(sorted_rows, table, "y", min_leaf=min_leaf)
     assert_brute_force(model, training_set(table, "y"), min_leaf)
+
+
+@given(seeds, st.integers(2, 6), st.sampled_from([0, 1024]))
+def test_better_splits_that_min_leaf_rules_out_are_noted(seed, min_leaf, sorted_rows):
+    data = training_set(mixed_table(seed, 40).drop("group"), "y")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(grower, "SORTED_ROWS", sorted_rows)
+        grown = grower.Grower(data, Options()).grow(min_leaf=min_leaf)
+    leaf = grown.leaf_of_row()
+    for node in np.flatnonzero(grown.stats.n >= 2 * min_leaf):
+        rows = np.flatnonzero((node <= leaf) & (leaf < grown.splits.end[node]))
+        free, held = (oracle.best_splits(data, rows, least)[0] for least in (1, min_leaf))
+        assert grown.barred_gain[node] == pytest.approx(free * (free > held * (1 + 1e-9)))
+
+
+@pytest.mark.parametrize(
+    ("levels", "rows", "guarded"),
+    [(8, 16, False), (9, 179, True), (9, 180, False), (32, 1023, True), (32, 1024, False),
+     (33, 5000, True)],
+)  # fmt: skip
+def test_the_guard_follows_rows_per_level(levels, rows, guarded):
+    table = {"level": [f"L{row % levels}" for row in range(rows)], "y": range(rows)}
+    data = training_set(table, "y", predictors=["level"])
+    assert bool(guarded_columns(data, Options())) == guarded
+    assert not guarded_columns(data, Options(many_levels="exact"))
 
 
 def claims_table(seed, rows, loss):

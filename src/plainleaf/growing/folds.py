@@ -5,7 +5,7 @@ import numpy as np
 from plainleaf.arrays import Ints
 from plainleaf.data.dataset import Dataset
 from plainleaf.data.predictors import in_name_order
-from plainleaf.growing.greedy.grower import MANY_LEVELS
+from plainleaf.growing.greedy.guard import MANY_LEVELS
 from plainleaf.growing.row_hash import row_hashes, scrambled
 
 

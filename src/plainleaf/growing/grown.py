@@ -25,6 +25,9 @@ class Grown:
     y: Floats
     w: Floats
     remarks: tuple[str, ...] = ()
+    # By node: the gain of a split that min_leaf or min_exposure ruled out, if it beats the one that
+    # was grown there; otherwise 0. A node too small to split at all is not searched, and has 0.
+    barred_gain: Floats | None = None
 
     @staticmethod
     def routed(
@@ -50,7 +53,8 @@ class Grown:
             node = (np.cumsum(kept, dtype=np.int32) - 1)[ties.node[own]]
             ties = Ties(node, ties.others[own], ties.predictor[own], ties.cut[own])
         rows = (first_row, self.source, self.y, self.w)
-        return Grown(splits, self.loss, stats, ties, *rows, self.remarks)
+        barred_gain = None if self.barred_gain is None else self.barred_gain[kept]
+        return Grown(splits, self.loss, stats, ties, *rows, self.remarks, barred_gain)
 
     def leaf_of_row(self) -> Indices:
         """For a tree grown on every row of its data set."""

@@ -11,7 +11,8 @@ from plainleaf.data.dataset import Dataset
 from plainleaf.data.predictors import Kind
 from plainleaf.errors import PlainleafError
 from plainleaf.growing.greedy.buckets import Tally, empty_histogram, fill_buckets, tally_of
-from plainleaf.growing.greedy.grower import Grower, is_guarded
+from plainleaf.growing.greedy.grower import Grower
+from plainleaf.growing.greedy.guard import guarded_columns
 from plainleaf.growing.greedy.kernels import summarise
 from plainleaf.growing.greedy.state import COUNT, EXCESS, WEIGHT, Histograms, Limits, Rows, lanes
 from plainleaf.numbers import percent, rounded
@@ -68,12 +69,13 @@ def check_target(data: Dataset, loss: Loss) -> None:
 
 
 def guard_notices(data: Dataset, options: Options, splits: Splits) -> list[str]:
+    guarded = guarded_columns(data, options)
     return [
         f"{predictor.name!r} has {len(predictor.levels):,} levels, so its gains were shrunk by what"
         f" that many levels give by chance. It is {'' if j in splits.used else 'not '}in the tree."
         ' For plain CART use many_levels="exact" (--many-levels exact).'
         for j, predictor in enumerate(data.predictors)
-        if is_guarded(predictor, options)
+        if j in guarded
     ]
 
 

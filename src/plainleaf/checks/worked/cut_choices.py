@@ -12,6 +12,7 @@ from plainleaf.checks.worked.working import Working
 from plainleaf.data.dataset import Dataset
 from plainleaf.errors import PlainleafError
 from plainleaf.growing.fitting import fit_tree
+from plainleaf.growing.greedy.guard import guarded_columns
 from plainleaf.tree.losses import TIE_TOLERANCE
 from plainleaf.tree.routing import find_leaves
 from plainleaf.tree.splits import Splits
@@ -31,7 +32,8 @@ def _scan(work: Working, node: int) -> tuple[Dataset, Scan]:
     if work.data is None:
         raise PlainleafError("The candidate cuts need the training rows. Give the data.")
     rows = work.data if node == 0 else work.data.take(work.rows_at(node))
-    return rows, scan(rows, work.options, work.options.smallest_leaf(len(work.data)))
+    min_leaf = work.options.smallest_leaf(len(work.data))
+    return rows, scan(rows, work.options, min_leaf, guarded_columns(work.data, work.options))
 
 
 def _tried(work: Working, rows: Dataset, cut: Cut) -> CandidateCut:

@@ -9,7 +9,6 @@ from plainleaf.compiled import kernel, runnable
 from plainleaf.data.dataset import Dataset
 from plainleaf.data.predictors import Kind, in_name_order
 from plainleaf.growing.cuts import place_cuts
-from plainleaf.growing.greedy.grower import is_guarded
 from plainleaf.tree.losses import TIE_TOLERANCE, split_gain
 from plainleaf.tree.options import Options
 from plainleaf.tree.splits import Split
@@ -33,11 +32,11 @@ class Scan:
     ties: int  # the cuts that are as good as the winner, not counting it
 
 
-def scan(rows: Dataset, options: Options, min_leaf: int) -> Scan:
+def scan(rows: Dataset, options: Options, min_leaf: int, guarded: frozenset[int]) -> Scan:
     """`rows` are those that reach the node."""
     if len(rows) < 2:
         return Scan((), 0, 0)
-    node = _NodeScan(rows, options, min_leaf)
+    node = _NodeScan(rows, options, min_leaf, guarded)
     columns = [node.candidates(j) for j in in_name_order(rows.predictors)]
     scores = np.concatenate([np.zeros(0), *(column.score for column in columns)])
     best = scores.max(initial=0)
@@ -93,8 +92,10 @@ class _Candidates:
 
 
 class _NodeScan:
-    def __init__(self, rows: Dataset, options: Options, min_leaf: int) -> None:
-        self.rows, self.options, self.min_leaf = rows, options, min_leaf
+    def __init__(
+        self, rows: Dataset, options: Options, min_leaf: int, guarded: frozenset[int]
+    ) -> None:
+        self.rows, self.options, self.min_leaf, self.guarded = rows, options, min_leaf, guarded
         self.power, w = options.fitted_loss.power, rows.weight_or_ones
         # Gains are only compared here, so any scale will do; this one cannot overflow.
         y = np.ldexp(rows.y, -np.frexp(np.abs(rows.y).max())[1])
@@ -116,7 +117,7 @@ class _NodeScan:
             grain = 2.0**30 / np.sqrt(self.squares / self.weight) if self.squares else 0.0
             order = np.argsort(np.rint(sums[2] / sums[1] * grain), kind="stable")
             chance = 0.0
-            if is_guarded(predictor, self.options) and self.squares:
+            if j in self.guarded and self.squares:
                 chance = (len(values) - 1) * self.pearson / (len(self.rows) - 1)
             score = self._scores(sums[:, order].cumsum(axis=1)[:, :-1], 0) - chance
             return _Candidates(j, values[order], np.arange(1, len(values)), None, score, chance > 0)

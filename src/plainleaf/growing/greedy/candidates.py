@@ -7,8 +7,9 @@ from plainleaf.compiled import inline_kernel, kernel
 from plainleaf.growing.greedy.state import PLACE_BITS, Node, Side, residual
 from plainleaf.tree.losses import TIE_TOLERANCE, split_gain
 
-# The fields of `best`: the gain, the keys of the winner and the runner-up, and the count of ties.
-GAIN, WINNER, RIVAL, TIES = range(4)
+# The fields of `best`: the gain, the keys of the winner and the runner-up, and the count of ties;
+# and the best gain among the splits that would leave a side too small.
+GAIN, WINNER, RIVAL, TIES, BARRED = range(5)
 
 # A gain below this share of the node's deviance is rounding error.
 _LEAST_GAIN = 1e-14
@@ -37,6 +38,7 @@ def pearson(node: Node) -> float:
 @inline_kernel
 def clear(best: Floats, node: Node) -> None:
     best[GAIN], best[WINNER], best[RIVAL], best[TIES] = _LEAST_GAIN * pearson(node), -1, -1, 0
+    best[BARRED] = 0
 
 
 @inline_kernel
@@ -54,11 +56,12 @@ def enter(best: Floats, gain: float, key: float) -> None:
 
 def follow(best: Floats, lead: Floats) -> None:
     """Start another thread's `best` just low enough to admit whatever ties with `lead`."""
-    best[:] = lead[GAIN] * (1 - 3 * TIE_TOLERANCE * (lead[WINNER] >= 0)), -1, -1, 0
+    best[:] = lead[GAIN] * (1 - 3 * TIE_TOLERANCE * (lead[WINNER] >= 0)), -1, -1, 0, 0
 
 
 def merge(best: Floats, other: Floats) -> None:
     """Enter what another thread found among its own columns."""
+    best[BARRED] = max(best[BARRED], other[BARRED])
     if other[WINNER] >= 0 and other[GAIN] >= best[GAIN] * (1 - TIE_TOLERANCE):
         enter(best, other[GAIN], other[WINNER])
         if other[TIES]:
@@ -90,18 +93,26 @@ def gain_of(node: Node, weight: float, excess: float) -> float:
 
 
 @inline_kernel
-def is_allowed(node: Node, left: Side, direction: float) -> bool:
-    return (
+def barred_gain(best: Floats) -> float:
+    """The gain of a split that a minimum ruled out, if it beats the winner's; otherwise 0."""
+    return float(best[BARRED]) if best[BARRED] > best[GAIN] * (1 + TIE_TOLERANCE) else 0.0
+
+
+@inline_kernel
+def judge(best: Floats, node: Node, left: Side, gain: float, key: float) -> None:
+    if (
         min(left.rows, node.end - node.start - left.rows) >= node.min_leaf
         and min(left.weight, node.weight - left.weight) >= node.min_weight
-        and direction * left.excess <= 0
-    )
+    ):
+        enter(best, gain, key)
+    elif gain > best[BARRED]:
+        best[BARRED] = gain
 
 
 @inline_kernel
 def offer(best: Floats, node: Node, left: Side, direction: float, key: float) -> None:
-    if is_allowed(node, left, direction):
-        enter(best, gain_of(node, left.weight, left.excess), key)
+    if direction * left.excess <= 0 and left.rows < node.end - node.start:
+        judge(best, node, left, gain_of(node, left.weight, left.excess), key)
 
 
 @inline_kernel
@@ -118,8 +129,7 @@ def scan_sorted(
     """Offer every cut between sorted entries. `before` goes left already, under `first_key`."""
     weight, excess = before.weight, before.excess
     bar = hurdle(best, node)
-    last = min(len(entries) - 1, node.end - node.start - node.min_leaf - int(before.rows))
-    for index in range(last):
+    for index in range(len(entries) - 1):
         place = entries[index] & PLACE_BITS
         weight += w[place]
         excess += w[place] * residual(node, y[place])

@@ -13,6 +13,7 @@ from plainleaf.data.predictors import Kind, Predictor
 from plainleaf.growing.cuts import place_cuts
 from plainleaf.growing.greedy import kernels
 from plainleaf.growing.greedy.codes import code_columns
+from plainleaf.growing.greedy.guard import guarded_columns
 from plainleaf.growing.greedy.large_nodes import LargeNodeSplitter
 from plainleaf.growing.greedy.state import (
     MISSING_LEFT,
@@ -32,7 +33,6 @@ from plainleaf.tree.provenance import Ties
 from plainleaf.tree.splits import LEAF, Splits, starts
 from plainleaf.tree.statistics import measure_grouped
 
-MANY_LEVELS = 32  # a categorical predictor with more than this must beat chance
 SORTED_ROWS = 1024
 _QUOTA = 8192  # nodes recorded between returns to Python, where Ctrl-C is noticed
 _LARGEST_SHARE = 0.6  # of one thread's fair share of the rows, for a branch that it grows alone
@@ -48,11 +48,6 @@ class _Piece:
     span: Span
     records: Array
     level_sides: Indices
-
-
-def is_guarded(predictor: Predictor, options: Options) -> bool:
-    many = predictor.kind is Kind.CATEGORICAL and len(predictor.levels) > MANY_LEVELS
-    return many and options.many_levels == "guarded"
 
 
 class Grower:
@@ -75,22 +70,36 @@ class Grower:
             min_leaf=options.smallest_leaf(len(data)),
             min_weight=(options.min_exposure or 0.0) * (1 - TIE_TOLERANCE),
             direction=np.array([monotone.get(p.name, 0) for p in in_order], float),
-            guarded=np.array([is_guarded(p, options) for p in in_order], bool),
+            guarded=np.isin(self.columns.position, list(guarded_columns(data, options))),
             is_weighted=data.weight is not None,
             sorted_rows=SORTED_ROWS,
         )
 
     def grow(
-        self, among: Bools | None = None, threads: int | None = None, last_use: bool = False
+        self,
+        among: Bools | None = None,
+        threads: int | None = None,
+        last_use: bool = False,
+        *,
+        min_leaf: int | None = None,
+        min_exposure: float | None = None,
     ) -> Grown:
-        """A tree on the rows marked, or on all. The last use spares a copy of the codes."""
+        """A tree on the rows marked, or on all. The last use spares a copy of the codes.
+
+        `min_leaf` and `min_exposure` stand in for those of the options.
+        """
         threads, most = threads or self.threads, self.options.max_leaves
+        limits = self.limits
+        if min_leaf is not None:
+            limits = limits._replace(min_leaf=min_leaf)
+        if min_exposure is not None:
+            limits = limits._replace(min_weight=min_exposure * (1 - TIE_TOLERANCE))
         if most is None:
-            return self._grow(self._rows(among, last_use), self.limits, threads)
+            return self._grow(self._rows(among, last_use), limits, threads)
         # Best-first growth is the top of the full tree, so grow only as deep as that reaches.
         depth = most.bit_length() + 2
         while True:
-            limits = self.limits._replace(max_depth=min(depth, self.limits.max_depth))
+            limits = limits._replace(max_depth=min(depth, self.limits.max_depth))
             grown = self._grow(self._rows(among, False), limits, threads)
             grown = grown.pruned(_best_first(grown.splits, grown.stats.gain, most))
             if depth >= self.limits.max_depth or grown.splits.height < depth:
@@ -196,7 +205,8 @@ class Grower:
         loss = self.options.fitted_loss
         stats = measure_grouped(splits, loss, first_row, rows.y, rows.w)
         splits = splits.falling_back_to_heavier(stats.weight)
-        return Grown(splits, loss, stats, ties, first_row, rows.source, rows.y, rows.w)
+        grouped = (first_row, rows.source, rows.y, rows.w)
+        return Grown(splits, loss, stats, ties, *grouped, barred_gain=field("barred_gain"))
 
 
 def cut_orders_as_levels(splits: Splits, predictors: tuple[Predictor, ...]) -> Splits:

@@ -20,6 +20,7 @@ from plainleaf.growing.greedy.candidates import (
     RIVAL,
     TIES,
     WINNER,
+    barred_gain,
     candidate_key,
     clear,
     offer,
@@ -330,7 +331,7 @@ def grow_branch(
         height -= 1
         record, size = records[recorded], end - start
         record["start"], record["column"], record["ties"] = start, -1, 0
-        record["levels"], record["missing"] = 0, NO_MISSING
+        record["levels"], record["missing"], record["barred_gain"] = 0, NO_MISSING, 0
         recorded += 1
         if not may_split(limits, size, depth):
             continue
@@ -351,6 +352,7 @@ def grow_branch(
                 offer_inner_cuts(histograms, columns, rows, scratch, node, column, direction)
         else:
             _search_sorted(columns, rows, limits, scratch, node, base)
+        record["barred_gain"] = barred_gain(scratch.best)
         if scratch.best[WINNER] < 0:
             continue
 

@@ -35,7 +35,7 @@ class LargeNodeSplitter:
         if node.squares <= 0 or not self._search(node):
             return None
         record, sides = np.zeros(1, RECORD), np.empty(len(lead.level_left), np.int32)
-        record["start"] = start
+        record["start"], record["barred_gain"] = start, candidates.barred_gain(lead.best)
         left_size = runnable(kernels.divide, np.inf)(
             columns, rows, self.histograms, lead, node, kernels.UNSORTED, record, sides
         )

@@ -10,7 +10,7 @@ import numpy as np
 from plainleaf.arrays import Ints
 from plainleaf.compiled import kernel
 from plainleaf.growing.greedy.buckets import Tally, bucket_of, fill_buckets
-from plainleaf.growing.greedy.candidates import candidate_key, enter, gain_of, is_allowed, pearson
+from plainleaf.growing.greedy.candidates import candidate_key, gain_of, judge, pearson
 from plainleaf.growing.greedy.sorting import sort_pairs
 from plainleaf.growing.greedy.state import (
     COUNT,
@@ -67,7 +67,6 @@ def offer_level_sets(
     left = Side(0.0, 0.0, 0.0)
     for rank in range(1, len(present)):
         left = joined(left, side_of(scratch.level_sums, present[rank - 1]))
-        if is_allowed(node, left, 0.0):
-            gain = gain_of(node, left.weight, left.excess) - chance
-            enter(scratch.best, gain, candidate_key(column, rank, True))
+        gain = gain_of(node, left.weight, left.excess) - chance
+        judge(scratch.best, node, left, gain, candidate_key(column, rank, True))
     forget(scratch, present)

@@ -37,6 +37,7 @@ RECORD = np.dtype(
         ("above", "f8"),
         ("rival_below", "f8"),
         ("rival_above", "f8"),
+        ("barred_gain", "f8"),
         ("start", "i4"),
         ("column", "i4"),
         ("rival_column", "i4"),
@@ -131,7 +132,7 @@ class Scratch(NamedTuple):
         width, levels = len(levels_by_column), levels_by_column.max()
         room, sorted_rows = max(rows, levels) + 2, min(rows, sorted_rows)
         return Scratch(
-            best=np.empty(4),
+            best=np.empty(5),
             order=np.empty((width, sorted_rows), np.int64),
             entries=np.empty(room, np.int64),
             spare=np.empty(room),

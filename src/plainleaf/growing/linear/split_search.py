@@ -12,7 +12,7 @@ import numpy as np
 from plainleaf.arrays import Floats, Ints
 from plainleaf.data.predictors import Kind
 from plainleaf.growing.cuts import place_cuts
-from plainleaf.growing.greedy.grower import is_guarded
+from plainleaf.growing.greedy.guard import guarded_columns
 from plainleaf.growing.linear.leaf_design import LeafDesign
 from plainleaf.growing.linear.ridge import Fit, freedoms
 from plainleaf.tree.losses import TIE_TOLERANCE
@@ -88,6 +88,7 @@ def _table(design: LeafDesign, rows: Ints, fit: Fit) -> Floats:
 
 def _keys(design: LeafDesign, rows: Ints, x: Floats, options: Options) -> list[_Key]:
     keys, has_missing = [], np.isnan(np.ones(len(x)) @ x)
+    guarded = guarded_columns(design.data, options)
     for j in design.by_name:
         predictor = design.data.predictors[j]
         if predictor.kind is not Kind.CATEGORICAL:
@@ -100,7 +101,7 @@ def _keys(design: LeafDesign, rows: Ints, x: Floats, options: Options) -> list[_
         present, ranks = np.flatnonzero(weight), np.full(slots, np.nan)
         means = np.round(total[present] / weight[present], 9)
         ranks[present[np.argsort(means, kind="stable")]] = np.arange(len(present))
-        chance = len(present) - 1.0 if is_guarded(predictor, options) else 0.0
+        chance = len(present) - 1.0 if j in guarded else 0.0
         keys.append(_Key(j, level_ranks=ranks, chance=chance))
     return keys
 

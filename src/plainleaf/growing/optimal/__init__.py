@@ -10,7 +10,8 @@ from plainleaf.data.dataset import Dataset
 from plainleaf.data.predictors import Kind, in_name_order
 from plainleaf.errors import PlainleafError
 from plainleaf.growing.cuts import place_cuts
-from plainleaf.growing.greedy.grower import Grower, cut_orders_as_levels, is_guarded
+from plainleaf.growing.greedy.grower import Grower, cut_orders_as_levels
+from plainleaf.growing.greedy.guard import guarded_columns
 from plainleaf.growing.grown import Grown
 from plainleaf.growing.optimal.problem import LEAF_COST, MANY_LEVELS, Ranked, rank_columns
 from plainleaf.growing.optimal.search import Answer, Division, Search
@@ -38,8 +39,7 @@ def grow_optimal(grower: Grower, among: Bools | None, threads: int | None) -> Gr
     data = grower.data if among is None else grower.data.take(among)
     greedy = grower.grow(among, threads)
     # A factor with very many levels can fit any noise, so it must first have beaten chance.
-    guarded = {j for j, p in enumerate(data.predictors) if is_guarded(p, options)}
-    left_out = guarded - greedy.splits.used
+    left_out = set(guarded_columns(grower.data, options)) - greedy.splits.used
     position = in_name_order(data.predictors, set(range(data.x.shape[1])) - left_out)
     ranked = rank_columns(data, position, grower.limits.min_leaf, FEW_LEVELS_AT_DEPTH[depth])
     search = Search(ranked, depth, _seconds(options, is_fold=among is not None), threads)
