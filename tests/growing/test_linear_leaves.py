@@ -252,3 +252,31 @@ def test_the_dearest_diamonds_are_priced_far_better_than_by_a_flat_tree():
         for leaves in ("constant", "linear")
     )
     assert sloped < flat / 3
+
+
+@pytest.mark.parametrize("wild", [999_999_999, -9999, 999, 1e200])
+@pytest.mark.parametrize(("rows", "count"), [(2000, 1), (2000, 7), (2000, 300), (12, 1)])
+def test_a_wild_value_does_not_flatten_the_slope(wild, rows, count):
+    x = np.random.default_rng(0).permutation(np.linspace(0, 100, rows))
+    model = fit({"x": np.where(np.arange(rows) < count, wild, x), "y": 3 * x})
+    assert model.predict({"x": [10, 50, 99]}) == pytest.approx([30, 150, 297], abs=0.1)
+    if count < 300:
+        assert model.n_leaves == 1
+        assert f"fitted without {count} row" in " ".join(str(model).split())
+    else:
+        assert model.predict({"x": [wild]}) == pytest.approx(3 * x[:count].mean(), rel=0.01)
+
+
+def test_wild_values_in_two_columns_leave_a_curve_as_it_was():
+    x, z = X.copy(), Z.copy()
+    x[0], z[1], z[2] = 99_999, -999, 9999
+    clean = fit({"x": X[3:], "z": Z[3:], "y": (abs(X) + Z + NOISE / 10)[3:]})
+    wild = fit({"x": x, "z": z, "y": abs(X) + Z + NOISE / 10})
+    assert wild.predict(WAVE) == pytest.approx(clean.predict(WAVE), abs=0.1)
+
+
+def test_a_far_value_that_lies_on_the_line_is_kept():
+    x = np.append(X, 500)
+    model = fit({"x": x, "y": 2 * x + np.append(NOISE, 0)})
+    assert model.predict({"x": [1, 500]}) == pytest.approx([2, 1000], abs=0.2)
+    assert "fitted without" not in str(model)

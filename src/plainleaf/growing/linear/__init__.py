@@ -7,11 +7,12 @@ import numpy as np
 from plainleaf.arrays import Bools, Floats, Indices
 from plainleaf.data.dataset import Dataset
 from plainleaf.growing.grown import Grown
-from plainleaf.growing.linear.growth import MOST_LEAVES, LinearTree, grow
+from plainleaf.growing.linear.growth import MOST_LEAVES, LinearTree, grow, smallest_leaf
 from plainleaf.growing.linear.leaf_design import MOST_LEVELS, design_of
 from plainleaf.growing.linear.readable_equations import equation_of, term_effects
 from plainleaf.growing.linear.ridge import Fit
 from plainleaf.growing.pruning import PruningSequence, weakest_link_sequence
+from plainleaf.phrases import counted
 from plainleaf.tree.kept_evidence import Evidence
 from plainleaf.tree.leaf_models import LinearLeaves
 from plainleaf.tree.losses import Loss
@@ -28,7 +29,7 @@ class LinearSearch:
 
     def __init__(self, data: Dataset, options: Options, is_validated: bool) -> None:
         self._given, self._options, self._is_validated = data, options, is_validated
-        self._design = design = design_of(data)
+        self._design = design = design_of(data, smallest_leaf(options, len(data)))
         self._largest_weight = float(data.weight_or_ones.max())
         self.data = replace(data, y=design.y, weight=design.w)
         self._whole = grow(design, np.arange(len(data)), options, is_validated)
@@ -82,6 +83,13 @@ class LinearSearch:
             for predictor in self.data.predictors
             if len(predictor.levels) > MOST_LEVELS
         ]
+        for j, rows in sorted(self._design.wild.set_aside.items()):
+            predictor, values = self.data.predictors[j], self.data.x[rows, j]
+            remarks.append(
+                f"The equations were fitted without {counted(len(values), 'row')} in which"
+                f" {predictor.name!r} is far from all its other values, such as"
+                f" {predictor.text(values.max())}. Such a value would flatten the slope."
+            )
         if self._is_validated and leaves == MOST_LEAVES == len(self._whole.splits.leaves):
             remarks.append(
                 f"Growth stopped at {MOST_LEAVES} leaves. For more, give max_leaves (--max-leaves)."

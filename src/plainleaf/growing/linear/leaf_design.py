@@ -9,6 +9,7 @@ from plainleaf.arrays import Bools, Floats, Ints
 from plainleaf.data.dataset import Dataset
 from plainleaf.data.predictors import Kind, Predictor, in_name_order
 from plainleaf.errors import PlainleafError
+from plainleaf.growing.linear.wild_values import WildValues, find_wild_values
 from plainleaf.tree.line import MISSING, VALUE
 
 MOST_LEVELS = 100  # of one factor; its rarer levels share one offset
@@ -36,20 +37,28 @@ class LeafDesign:
     y_origin: float
     y_scale: float
     floor: float  # where `y` stands for 0, if the response was never negative; otherwise -inf
+    wild: WildValues
+    stops: Floats  # in z, by column: where a slope must level off, below and then above
+    is_weighted: bool
 
 
-def design_of(data: Dataset) -> LeafDesign:
+def design_of(data: Dataset, leaf_rows: int) -> LeafDesign:
+    """`leaf_rows` is how many rows it takes to fill a leaf."""
     by_name = in_name_order(data.predictors)
     x = np.asfortranarray(data.x)
     plans = [_levels(predictor, x[:, j]) for j, predictor in enumerate(data.predictors)]
     columns = [(j, level) for j in by_name for level in plans[j][0]]
     _check_size(len(data), len(columns))
+    wild, counted = find_wild_values(data, leaf_rows), np.ones(len(data), bool)
+    for rows in wild.set_aside.values():
+        counted &= ~rows
     z = np.empty((len(columns), len(data)))
     origin, scale = np.zeros(len(z)), np.ones(len(z))
     graded = np.zeros(len(z), bool)
     for column, (j, level) in enumerate(columns):
         values = x[:, j]
         if level == VALUE:
+            values = values.clip(*wild.stretch[:, j])
             present = values[values == values]
             origin[column], scale[column] = _standard(present, data.predictors[j].name)
             low, high = present.min(), present.max()
@@ -59,8 +68,8 @@ def design_of(data: Dataset) -> LeafDesign:
             z[column] = np.where(values == values, (values - origin[column]) / scale[column], 0)
         else:
             z[column] = np.isnan(values) if level == MISSING else values == level
-    y_origin, y_scale = _standard(data.y, data.roles.target)
-    weight = data.weight_or_ones
+    y_origin, y_scale = _standard(data.y[counted], data.roles.target)
+    weight = data.weight_or_ones * counted
     predictor, level_of = np.array(columns, np.int64).reshape(-1, 2).T
     return LeafDesign(
         data,
@@ -77,6 +86,9 @@ def design_of(data: Dataset) -> LeafDesign:
         y_origin,
         y_scale,
         floor=-y_origin / y_scale if data.y.min() >= 0 else -math.inf,
+        wild=wild,
+        stops=(wild.stops[:, predictor] - origin) / scale,
+        is_weighted=data.weight is not None or bool(wild.set_aside),
     )
 
 

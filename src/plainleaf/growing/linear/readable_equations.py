@@ -67,9 +67,12 @@ def _number_term(
     if design.graded[column]:
         low, high = origin + scale * fit.limits[:, column]
         low, high = (_placed(limit, scale * _PLACING, predictor) for limit in (low, high))
+        at_stop = fit.limits[:, column] == design.stops[:, column]  # rows lie beyond, so be exact
+        low, high = np.where(at_stop, design.wild.stops[:, j], (low, high)).tolist()
     else:  # two values say nothing about a third
         everywhere = design.data.x[:, j]
         seen = values if is_tested and not np.isnan(values).all() else everywhere
+        seen = seen.clip(*design.wild.stretch[:, j])
         low, high = float(np.nanmin(seen)), float(np.nanmax(seen))
         centre = low
     unit = unit_of(predictor)

@@ -92,7 +92,7 @@ class _Path:
         self.before = self.w @ residuals**2 / unit
         residuals -= self.w @ residuals / self.weight
         self.z = np.subtract(z, self.centre, order="F")  # by column, where extremes are quick
-        weighted = self.z if design.data.weight is None else self.z * (self.w / unit)[:, None]
+        weighted = self.z * (self.w / unit)[:, None] if design.is_weighted else self.z
         gram = weighted.T @ self.z
         self.variance = gram.diagonal() * unit / self.weight
 
@@ -111,6 +111,7 @@ class _Path:
         errors = self.y - np.maximum(self.mean + self.z @ kept, design.floor)
         overrun = leaf_overrun(overrun, slopes, self.variance, noise / math.sqrt(len(self.y)))
         limits = self.centre + np.array([self.z.min(0) - overrun[0], self.z.max(0) + overrun[1]])
+        limits = np.where(design.graded, limits.clip(*design.stops), limits)
         rss = float(self.w @ errors**2)
         return Fit(self.centre, self.variance, limits, self.mean, slopes, kept, noise, rss)
 

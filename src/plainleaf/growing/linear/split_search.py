@@ -83,7 +83,7 @@ def _table(design: LeafDesign, rows: Ints, fit: Fit) -> Floats:
         chosen = np.argsort(-matter.astype(np.float32), kind="stable")[:_COLUMNS]
         z, freedom = z[:, chosen], freedom[chosen]
     table = np.column_stack([np.ones(len(rows)), z * freedom, residuals])
-    return table if design.data.weight is None else table * np.sqrt(w / w.mean())[:, None]
+    return table * np.sqrt(w / w.mean())[:, None] if design.is_weighted else table
 
 
 def _keys(design: LeafDesign, rows: Ints, x: Floats, options: Options) -> list[_Key]:
