@@ -15,6 +15,7 @@ if TYPE_CHECKING:
         from_sklearn,
         interaction_report,
         load,
+        tariff,
     )
     from plainleaf.data.files import read
     from plainleaf.estimator import TreeRegressor as TreeRegressor
@@ -37,6 +38,7 @@ __all__ = [
     "interaction_report",
     "load",
     "read",
+    "tariff",
 ]
 
 _HOMES = {

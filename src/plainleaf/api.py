@@ -139,6 +139,26 @@ def from_sklearn(
     return Model(tree)
 
 
+def tariff(
+    frequency: Model, severity: Model, *, target: str | None = None, power: float = 1.5
+) -> Model:
+    """Claim frequency times the cost of a claim, as one model of each policy's cost.
+
+    `target` is the column of a policy's total cost, against which the tariff is scored: by default
+    the severity's target. `power` is that of the Tweedie deviance in scores, and changes no price.
+    """
+    from plainleaf.pricing.product import tariff_tree
+
+    for role, model in (("frequency", frequency), ("severity", severity)):
+        if not isinstance(model, Model):
+            raise PlainleafError(
+                f"The {role} must be a model, from `fit` or `load`, not {type(model).__name__}."
+            )
+    tree = tariff_tree(frequency.tree, severity.tree, target, power)
+    _tell(tree.provenance.notices)
+    return Model(tree)
+
+
 def interaction_report(
     data: Any,
     target: Any,

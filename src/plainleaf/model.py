@@ -27,6 +27,7 @@ if TYPE_CHECKING:
     from plainleaf.checks.drift.drift_text import DriftReport
     from plainleaf.checks.explain.explanation import Explanation
     from plainleaf.checks.interactions.interaction_report import InteractionReport
+    from plainleaf.checks.score.score_record import Scorecard
     from plainleaf.checks.worked.records import Worked
     from plainleaf.data.dataset import Dataset
     from plainleaf.summary.line_summary import LineReport
@@ -124,6 +125,25 @@ class Model:
 
         table = None if data is None else prediction.table_for(self.tree, data)
         return interaction_table(self.tree, table)
+
+    def score(
+        self,
+        data: Any,
+        against: Any = (),
+        *,
+        target: Any = None,
+        by: str | Sequence[str] = (),
+        bins: int = 10,
+    ) -> Scorecard:
+        """How well the tree, its line and a constant predict rows that they have not seen.
+
+        `against` names columns that hold other models' predictions of the target, or is a dict
+        from a name to such predictions. `by` names columns by which to set actual against
+        expected. `bins` is the most bins in those tables and in the lift tables.
+        """
+        from plainleaf.checks.score.scorecard import scorecard
+
+        return scorecard(self.tree, data, against, target, by, bins)
 
     def actual_vs_expected(self, data: Any, target: Any = None) -> pl.DataFrame:
         """By leaf, what happened in new data against what the tree predicts, with uncertainty."""

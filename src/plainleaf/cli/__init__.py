@@ -18,6 +18,8 @@ COMMANDS = {
     "predict": "Score a file, with a support verdict for every row.",
     "explain": "Trace one row through the tree.",
     "worked": "Write out the arithmetic behind the tree.",
+    "score": "Measure a model and its rivals on held-out data.",
+    "tariff": "Multiply a frequency model by a severity model.",
     "compare": "Back-test a tree against a line, inside the data and at its edges.",
     "interactions": "State the tree's interactions, and test for them in the data.",
     "drift": "Set actual against expected by leaf, on new data.",
