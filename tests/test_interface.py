@@ -16,12 +16,13 @@ CARS = plainleaf.example_path()
 
 def test_the_printed_tree():
     assert str(plainleaf.fit(DATA, "y")).split("\n\n")[:3] == [
-        "Regression tree for y: 2 leaves from 8 rows. Training RSS 40.",
-        "node  condition    n  mean  RSS\n"
-        "   1  all rows     8    24  688\n"
-        "   2    x <= 45 *  4    15   20  leaf 1\n"
-        "   3    x > 45     4    33   20  leaf 2",
-        "* also takes missing values and levels that the split never saw in training.",
+        "Regression tree for y: 2 leaves from 8 rows.\n"
+        "Training RMSE 2.236, R² 0.9419, RSS 40. Cross-validated RMSE 5.917, R² 0.5929.",
+        "node  condition  n  mean  RSS\n"
+        "   1  all rows   8    24  688\n"
+        "   2    x <= 45  4    15   20  leaf 1\n"
+        "   3    x > 45   4    33   20  leaf 2",
+        "A missing value or a level that a test does not cover follows the larger branch.",
     ]
 
 
@@ -36,7 +37,7 @@ def test_predict_warns_once_beyond_the_data():
 @pytest.mark.filterwarnings("error")
 def test_predict_is_quiet_inside_the_data():
     model = plainleaf.fit(DATA, "y")
-    assert model.predict({"x": [10, 80, None]}).tolist() == [15, 33, 15]
+    assert model.predict({"x": [10, 80]}).tolist() == [15, 33]
     assert model.predict({"x": []}).tolist() == []
 
 

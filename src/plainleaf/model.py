@@ -66,12 +66,15 @@ class Model:
         """The training deviance under the model's loss; for squared error, the RSS."""
         return measures.total(measures.leaf_deviances(self.tree), "The deviance")
 
-    def predict(self, data: Any, *, rates: bool = False, exposure: Any = None) -> Floats:
+    def predict(
+        self, data: Any, *, rates: bool = False, exposure: Any = None, offset: Any = None
+    ) -> Floats:
         """One prediction a row. With exposure it is a total, unless `rates` is set.
 
-        Warns once if rows lie beyond the training range or have new levels; `audit` says which.
+        `exposure` and `offset` give a column or values to use in place of the model's own columns.
+        Warns once if some rows are unlike the training data; `audit` says which, and why.
         """
-        result = prediction.predict(self.tree, data, rates, exposure)
+        result = prediction.predict(self.tree, data, rates, exposure, offset)
         if result.rows_outside:
             warnings.warn(printed.extrapolation_message(result), ExtrapolationWarning, stacklevel=2)
         return result.values
@@ -82,11 +85,22 @@ class Model:
         leaves = find_leaves(splits, encode(data, self.tree.predictors))
         return splits.leaf_number[leaves].astype(np.int64)
 
-    def audit(self, data: Any, *, rates: bool = False) -> pl.DataFrame:
+    def audit(
+        self, data: Any, *, rates: bool = False, exposure: Any = None, offset: Any = None
+    ) -> pl.DataFrame:
         """Each row's prediction, leaf, support, reason, line, lower and upper."""
         from plainleaf.checks.support.audit import audit_table
 
-        return audit_table(self.tree, prediction.table_for(self.tree, data), rates)
+        table = prediction.table_for(self.tree, data)
+        return audit_table(self.tree, table, rates, exposure, offset)
+
+    def augment(
+        self, frame: Any, *, rates: bool = False, exposure: Any = None, offset: Any = None
+    ) -> Any:
+        """A copy of your table with the columns of `audit` added. A pandas index is kept."""
+        from plainleaf.checks.support.audit import augmented
+
+        return augmented(self.tree, frame, rates, exposure, offset)
 
     def explain(self, row: Any, *, rates: bool = False) -> Explanation:
         """One row's path, its leaf, and whether the training data supports the answer."""
@@ -174,13 +188,23 @@ class Model:
         importance: bool = False,
         rules: bool = False,
         line: bool = False,
+        full: bool = False,
+        node: int | None = None,
     ) -> ModelSummary:
-        """The printed tree, or else the parts asked for. `.to_dict()` gives the figures."""
+        """The printed tree, or else the parts asked for. `.to_dict()` gives the figures.
+
+        A large tree prints only its top: `full` prints all of it, and `node` one branch.
+        """
         from plainleaf.summary.model_summary import model_summary
 
-        text, stated_line = self.rules() if rules else None, self.line() if line else None
         return model_summary(
-            self.tree, pruning=pruning, importance=importance, rules=text, line=stated_line
+            self.tree,
+            pruning=pruning,
+            importance=importance,
+            rules=self.rules() if rules else None,
+            line=self.line() if line else None,
+            full=full,
+            node=node,
         )
 
     def leaves(self) -> pl.DataFrame:
