@@ -6,7 +6,7 @@ import pytest
 from scipy import stats
 
 import plainleaf
-from plainleaf.evidence.intervals import _count_bounds
+from plainleaf.evidence.count_bounds import count_bounds
 
 
 def sample(kind, rows, seed):
@@ -77,8 +77,7 @@ def test_count_intervals_are_whole_and_follow_the_exposure():
 @pytest.mark.parametrize("extra", [0, 0.05, 1])
 def test_count_bounds_are_the_negative_binomial_quantiles(extra):
     means = np.array([0.7, 3, 25, 199, 201, 5000.0])
-    lower, upper = np.empty((2, len(means)))
-    _count_bounds(means, np.full(len(means), extra), lower, upper)
+    lower, upper = count_bounds(means, np.full(len(means), float(extra)))
     law = stats.nbinom(1 / extra, 1 / (1 + extra * means)) if extra else stats.poisson(means)
     for ours, tail in ((lower, 0.05), (upper, 0.95)):
         np.testing.assert_array_equal(ours[:4], law.ppf(tail)[:4])
@@ -90,7 +89,7 @@ def test_intervals_are_withheld_where_nothing_backs_them():
     unvalidated = plainleaf.fit(sample("normal", 100, 0), "y", ["x"], max_depth=1)
     tiny = plainleaf.fit(sample("normal", 6, 0), "y", ["x"])
     for model, row, why in (
-        (premium, {"x": [2], "t": [1]}, "do not speak for such a row"),
+        (premium, {"x": [2], "t": [1]}, "cannot show how far off"),
         (premium, {"x": [0.7], "t": [500]}, "exposure is far from"),
         (unvalidated, {"x": [0.7]}, "without cross-validation"),
         (tiny, {"x": [0.7]}, "under 10 training rows"),
@@ -104,3 +103,14 @@ def test_a_perfect_fit_has_an_interval_of_no_width():
     x = np.repeat([0.0, 1.0], 20)
     audit = plainleaf.fit({"x": x, "y": 5 * x}, "y").audit({"x": [0, 1]})
     assert audit["lower"].to_list() == audit["upper"].to_list() == [0, 5]
+
+
+@pytest.mark.parametrize("extra", [0.001, 0.1, 0.29, 0.31, 2, 25])
+def test_count_bounds_rise_smoothly_with_the_mean(extra):
+    means = np.array([199.9, 200.1, 1000, 1e5])
+    lower, upper = count_bounds(means, np.full(len(means), float(extra)))
+    assert 0 <= upper[1] - upper[0] <= 2
+    assert abs(lower[1] - lower[0]) <= 1
+    law = stats.nbinom(1 / extra, 1 / (1 + extra * means))
+    np.testing.assert_allclose(upper, law.ppf(0.95), rtol=0.01)
+    assert (np.abs(lower - law.ppf(0.05)) <= 0.01 * means).all()

@@ -117,7 +117,7 @@ def test_the_later_name_of_collinear_columns_is_dropped_in_any_order():
         assert ours.note["sum"] == "dropped: collinear"
         np.testing.assert_allclose(ours.coefficient[["intercept", "a", "b"]], theirs.params)
         np.testing.assert_allclose(ours.standard_error[["intercept", "a", "b"]], theirs.bse)
-        assert "constant in training: same" in model.line()
+        assert "never varied in training, so they have no slope: same" in model.line()
 
 
 @pytest.mark.parametrize(
@@ -202,12 +202,13 @@ def test_what_training_never_had_counts_as_the_average():
 
 
 @pytest.mark.parametrize("claim_free", "ac")
-def test_a_level_without_claims_tends_to_zero_and_is_marked(claim_free):
+def test_a_level_without_claims_gets_no_figure_and_is_marked(claim_free):
     g = np.repeat(list("abc"), 40)
     y = np.random.default_rng(4).poisson(2, 120) * (g != claim_free)
     model = plainleaf.fit({"g": g, "y": y}, "y", loss="poisson")
-    line = model.audit({"g": list("abc")})["line"]
-    np.testing.assert_allclose(line, y.reshape(3, 40).mean(axis=1), atol=1e-7)
+    line = model.audit({"g": [*"abc", "new"]})["line"]
+    means = y.reshape(3, 40).mean(axis=1)
+    np.testing.assert_allclose(line, [*np.where(means > 0, means, np.nan), np.nan])
     assert "not settled" in model.line()
 
 

@@ -160,7 +160,7 @@ def _predictions(model: str, data: Dataset, options: Options, x: Floats) -> Floa
     """At `x`, from the model fitted to `data`. NaN if it cannot be fitted."""
     if model == LINE:
         line = fit_line(data, options.fitted_loss)
-        return line.predict(x) if line else np.full(len(x), np.nan)
+        return line.evaluate(x) if line else np.full(len(x), np.nan)
     leaves = "linear" if model == LINEAR_LEAVES else "constant"
     try:
         tree = fit_tree(data, replace(options, leaves=leaves)).tree
