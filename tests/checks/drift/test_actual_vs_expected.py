@@ -106,3 +106,68 @@ def test_the_command_gives_the_share_of_exposure_outside(cli, tmp_path):
     assert [leaf["n"] for leaf in report["leaves"]] == [1, 0, 0, 2]
     data.write_text("x,t\n0,1\n")
     assert "'y'" in cli("drift", model, data, code=2).stderr
+
+
+@pytest.mark.parametrize("days", [1, 0.01])
+def test_one_claim_on_a_tiny_exposure_hides_no_drift(days):
+    old = {"x": [0] * 20_000, "t": [1.0] * 20_000, "y": [1, *[0] * 9] * 2000}
+    new = {"x": [0] * 1001, "t": [1.0] * 1000 + [days / 365], "y": [0] * 865 + [1] * 136}
+    (row,) = plainleaf.fit(old, "y", **OPTIONS["poisson"]).actual_vs_expected(new).to_dicts()
+    exact = stats.binomtest(136, 2136, 1000 / 21_000).pvalue
+    assert row["p_value"] == pytest.approx(exact, rel=0.2)
+
+
+def heavy_tailed(seed, rows, rise=1):
+    rng = np.random.default_rng(seed)
+    x = rng.integers(0, 4, rows)
+    return {"x": x, "y": rise * (1 + x) * rng.lognormal(0, 2, rows)}
+
+
+@pytest.mark.parametrize("options", [{}, {"loss": "gamma"}, {"loss": "tweedie", "power": 1.5}])
+def test_large_losses_raise_no_false_alarm_and_a_real_rise_is_seen(options):
+    false = true = 0
+    for seed in range(40):
+        model = plainleaf.fit(heavy_tailed(seed, 3000), "y", max_depth=2, **options)
+        false += model.actual_vs_expected(heavy_tailed(100 + seed, 1000))["drifted"].any()
+        true += model.drift(heavy_tailed(100 + seed, 1000, rise=3)).total["drifted"]
+    assert false <= 3
+    assert true >= 32
+
+
+@pytest.mark.parametrize("loss", OPTIONS)
+def test_one_giant_row_is_not_drift(loss):
+    new = book(loss, 500, 1).with_columns(y=pl.col("y") + 10**6 * (pl.int_range(500) == 0))
+    assert not fitted(loss).actual_vs_expected(new)["drifted"].any()
+
+
+def test_the_rows_of_a_group_share_their_luck():
+    def patients(seed):
+        rng, who = np.random.default_rng(seed), np.arange(600) // 10
+        return {"who": who, "x": who % 2, "y": rng.normal(size=60)[who] + rng.normal(0, 0.2, 600)}
+
+    models = [plainleaf.fit(patients(seed), "y", groups="who", max_depth=1) for seed in range(60)]
+    tables = [model.actual_vs_expected(patients(100 + k)) for k, model in enumerate(models)]
+    assert 0.01 <= (pl.concat(tables)["p_value"] < 0.05).mean() <= 0.09
+
+
+@pytest.mark.parametrize("loss", OPTIONS)
+def test_totals_are_in_the_targets_units_with_an_offset(loss):
+    def rows(seed, rise=1.0):
+        plain = book(loss, 3000, seed, rise).with_columns(base=pl.col("t") * 7)
+        y = {"squared": pl.col("y") + pl.col("base"), "gamma": pl.col("y") * pl.col("base")}
+        return plain.with_columns(y.get(loss, pl.col("y")))
+
+    model = plainleaf.fit(rows(0), "y", ["x"], offset="base", max_depth=3, **OPTIONS[loss])
+    new = rows(1, rise=1.4)
+    table = model.actual_vs_expected(new)
+    totals = new.with_columns(due=model.predict(new)).group_by("x").sum().sort("x")
+    np.testing.assert_allclose(table["actual"], totals["y"])
+    np.testing.assert_allclose(table["expected"], totals["due"])
+    assert table["drifted"].to_list() == [False, False, False, True]
+
+
+def test_the_unit_of_the_weights_does_not_matter():
+    model = plainleaf.fit(book("gamma", 500, 0), "y", ["x"], weights="t", loss="gamma", max_depth=2)
+    new = book("gamma", 500, 1)
+    tables = [model.actual_vs_expected(new.with_columns(pl.col("t") * unit)) for unit in (1, 1e-4)]
+    np.testing.assert_allclose(tables[0]["p_value"], tables[1]["p_value"])

@@ -57,10 +57,9 @@ def drift_report(tree: Tree, rows: Dataset) -> DriftReport:
     return DriftReport(leaves, total, rows.notices, blocks=blocks)
 
 
-drift_printout = drift_report
-
-
 def _weight_name(tree: Tree) -> str | None:
+    if tree.roles.offset and tree.loss.link.is_log:
+        return "offset"
     if tree.roles.exposure:
         return "exposure"
     return "weight" if tree.roles.weights else None
@@ -112,12 +111,12 @@ def _grid(tree: Tree, drift: Drift) -> Grid:
 
 def _verdict(tree: Tree, drift: Drift) -> str:
     if np.isnan(drift.p_value).all():
-        return "There are too few rows to tell drift from noise."
+        return "There are too few rows to tell a real change from chance."
     marked = [str(leaf) for leaf in np.flatnonzero(drift.drifted[:-1]) + 1]
-    words = "No leaf has drifted by more than noise explains."
+    words = "No leaf has drifted: each is as close to its prediction as chance would leave it."
     if marked:
         leaves = "Leaf {} has" if len(marked) == 1 else "Leaves {} have"
-        words = f"{leaves.format(in_words(marked, 12))} drifted by more than noise explains."
+        words = f"{leaves.format(in_words(marked, 12))} drifted, by more than chance explains."
     if drift.drifted[-1]:
         side = "above" if drift.actual[-1] > drift.expected[-1] else "below"
         words += f" Over all rows, the actual is clearly {side} the expected."
@@ -126,23 +125,26 @@ def _verdict(tree: Tree, drift: Drift) -> str:
 
 def _outside(tree: Tree, drift: Drift) -> str:
     if math.isnan(drift.outside[-1]):
-        return "The model carries no training ranges, so the share outside them is unknown."
+        return "The model has no record of its training data, so the column `outside` is empty."
     share, what = percent(drift.outside[-1]), _weight_name(tree) or "rows"
-    words = f"Outside the training data (any support alarm): {share} of the new {what}."
+    if not drift.outside[-1]:
+        return "None of the new rows lies outside the training data."
+    words = f"Outside the training data: {share} of the new {what}. To see which rows, use audit."
     chance = chance_of_alarm(tree)
-    if chance is None:
+    if not chance:
         return words
-    return f"{words} By chance alone, expect up to about {percent(chance)}."
+    return f"{words} Even if nothing has changed, up to about {percent(chance)} can be outside."
 
 
 def _method(tree: Tree, drift: Drift) -> str:
     per = f"unit of {_weight_name(tree)}" if _weight_name(tree) else "row"
-    gap = f"The difference is actual less expected, per {per}."
+    gap = f"The difference is actual minus expected, per {per}, so 0 is a perfect match."
     if tree.loss.link.is_log:
-        gap = "The ratio is actual over expected."
-    noise = "and the training rows" if drift.counts_training_error else "only"
+        gap = "The ratio is actual divided by expected, so 1 is a perfect match."
+    luck = "in the new rows, and takes the tree's values to be exact"
+    if drift.counts_training_error:
+        luck = "in both the new rows and the training rows"
     return (
-        f"Actual and expected are totals. {gap} Its interval allows for noise in the new rows"
-        f" {noise}. A leaf is marked only if it stands out after allowing for how many leaves were"
-        " looked at."
+        f"Actual and expected are totals. {gap} Its interval allows for chance {luck}. Among many"
+        " leaves, some intervals miss by chance, so it takes more than that to be marked drifted."
     )

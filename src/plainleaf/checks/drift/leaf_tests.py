@@ -9,17 +9,22 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from plainleaf.arrays import Array, Bools, Floats, Indices
+from plainleaf.arrays import Array, Bools, Floats
 from plainleaf.checks.support.verdicts import judge
 from plainleaf.data.dataset import Dataset
 from plainleaf.errors import PlainleafError
-from plainleaf.evidence.intervals import are_whole
+from plainleaf.evidence.dispersion import (
+    are_plain_counts,
+    measure_dispersion,
+    training_dispersion,
+    weighted_by_totals,
+)
+from plainleaf.tree.kept_evidence import Dispersion
 from plainleaf.tree.losses import Loss
 from plainleaf.tree.routing import find_leaves
 from plainleaf.tree.tree import Tree
 
 CONFIDENCE = 0.95
-_POOLED_ROWS = 10  # a leaf's dispersion is mixed with this many rows' worth of the whole tree's
 _WIDEST_LOG_RATIO = 50.0
 _HALVINGS = 45
 
@@ -29,7 +34,7 @@ class Drift:
     """One entry a leaf, and then one for all rows. NaN where there is nothing to go on."""
 
     n: Array
-    weight: Floats  # with exposure, the (weighted) exposure
+    weight: Floats  # the (weighted) exposure, or the offsets that the values multiply
     actual: Floats  # totals
     expected: Floats
     gap: Floats  # actual over expected; under squared error, their difference per unit of weight
@@ -41,78 +46,89 @@ class Drift:
     counts_training_error: bool
 
 
+@dataclass(frozen=True)
+class _Noise:
+    """Deviations per unit of weight, over what the loss expects. They add up as squares."""
+
+    shared: Floats  # of the training rows and the new rows alike
+    extra: Floats  # of the new rows alone, as when they hold a very large loss
+    freedom: Floats
+
+
 def measure_drift(tree: Tree, data: Dataset) -> Drift:
+    """`data` is not capped. With an offset, it is the rows restated as corrections."""
     if not len(data):
         raise PlainleafError("The data has no rows with a target.")
     leaf_of_row = find_leaves(tree.splits, data.x)
     tree.require_values(leaf_of_row)
-    expected, weight = tree.values_at(data.x, leaf_of_row), data.weight_or_ones
-    group = tree.splits.leaf_number[leaf_of_row] - 1
-
-    def totals(amounts: Array | None) -> Floats:
-        by_leaf = np.bincount(group, amounts, tree.n_leaves)
-        return np.append(by_leaf, by_leaf.sum())
-
-    n, total_weight = totals(None), totals(weight)
-    outside = totals(weight * judge(tree, data.x, leaf_of_row).is_alarm)
-    with np.errstate(all="ignore"):  # a leaf without rows is NaN throughout
-        actual, due = totals(weight * data.y), totals(weight * expected)
-        # In units of the typical error, so that no square overflows or vanishes.
-        size = 1.0 if tree.loss.link.is_log else (np.abs(data.y - expected).max() or 1.0)
-        excess = totals(weight * (data.y - expected)) / total_weight
-        scatter = (data.y - expected - excess[group]) / size
-        noise, freedom = _dispersion(tree, data, group, scatter, (actual / total_weight)[:-1])
-        share = total_weight / _training_weight(tree, data)
-        test: _Difference | _Ratio
-        if not tree.loss.link.is_log:
-            test = _Difference(excess, size * np.sqrt(noise * (1 + share) / total_weight))
-        else:
-            information = total_weight * (due / total_weight) ** (2 - tree.loss.power) / noise
-            test = _Ratio(tree.loss, actual / due, information, share)
-        gap, lower, upper, p_value = _judged(test, freedom)
-        outside /= total_weight if tree.evidence.ranges else np.nan
-    drifted = np.append(_holm(p_value[:-1]), p_value[-1] < 1 - CONFIDENCE)
-    is_measured = bool(tree.evidence.stats and tree.evidence.stats.weight[0] > 0)
-    return Drift(
-        n, total_weight, actual, due, gap, lower, upper, p_value, drifted, outside, is_measured
+    leaf, value = tree.splits.leaf_number[leaf_of_row] - 1, tree.values_at(data.x, leaf_of_row)
+    rows = weighted_by_totals(data, tree.loss)
+    verdicts = judge(
+        tree, data.x, leaf_of_row, exposure=None if tree.roles.offset else data.exposure
     )
 
+    def totals(amounts: Array | None) -> Floats:
+        by_leaf = np.bincount(leaf, amounts, tree.n_leaves)
+        return np.append(by_leaf, by_leaf.sum())
 
-def _training_weight(tree: Tree, data: Dataset) -> Floats:
+    weight, outside = totals(rows.weight_or_ones), totals(rows.weight_or_ones * verdicts.is_alarm)
+    with np.errstate(all="ignore"):  # a leaf without rows is NaN throughout
+        actual, due = totals(rows.weight_or_ones * rows.y), totals(rows.weight_or_ones * value)
+        unit = _weight_unit(tree, data)
+        share = totals(data.weight_or_ones) / (_training_weight(tree) * unit)
+        new = measure_dispersion(tree, rows, leaf_of_row, data.groups)
+        noise = _noise(training_dispersion(tree), new, unit, are_plain_counts(tree, data))
+        test: _Difference | _Ratio
+        if tree.loss.link.is_log:
+            test = _Ratio.of(tree.loss, actual / due, due / weight, weight, share, noise)
+        else:
+            error = np.hypot(noise.shared * np.sqrt(1 + share), noise.extra) / np.sqrt(weight)
+            test = _Difference(totals(rows.weight_or_ones * (rows.y - value)) / weight, error)
+            if data.offset is not None:
+                offsets = totals(data.weight_or_ones * data.offset)
+                actual, due = actual + offsets, due + offsets
+        gap, lower, upper, p_value = _judged(test, noise.freedom)
+        outside /= weight if tree.evidence.ranges else np.nan
+    drifted = np.append(_holm(p_value[:-1]), p_value[-1] < 1 - CONFIDENCE)
+    is_measured = bool(np.isfinite(_training_weight(tree)[-1]))
+    figures = gap, lower, upper, p_value, drifted, outside
+    return Drift(totals(None), weight, actual, due, *figures, is_measured)
+
+
+def _training_weight(tree: Tree) -> Floats:
     """What stands behind each value. A value that was only stated is taken as exact."""
     stats, nodes = tree.evidence.stats, np.append(tree.splits.leaves, 0)
     if stats is None:
         return np.full(len(nodes), np.inf)
-    weight = stats.weight[nodes] + tree.provenance.prior_weight
-    if tree.roles.weights and data.exposure is None:
-        # Weights may come in other units, or not at all, so match them on their mean.
-        weight = weight * data.weight_or_ones.mean() / (stats.weight[0] / stats.n[0])
-    return np.where(weight > 0, weight, np.inf)
+    return np.where(stats.weight[nodes] > 0, stats.weight[nodes], np.inf)
 
 
-def _dispersion(
-    tree: Tree, data: Dataset, group: Indices, scatter: Floats, mean: Floats
-) -> tuple[Floats, Floats]:
-    """Pearson's, about each leaf's new mean so that drift does not inflate it; and its freedom."""
-    power, weight = tree.loss.power, data.weight_or_ones
-    unit = mean**power  # a leaf of nothing but zeros says nothing about the dispersion
-    squares = np.where(
-        unit > 0, np.bincount(group, weight * np.square(scatter), len(mean)) / unit, 0
-    )
-    freedom = np.maximum(np.bincount(group, minlength=len(mean)) - 1, 0) * (unit > 0)
-    pooled, borrowed = squares.sum() / freedom.sum(), min(_POOLED_ROWS, freedom.sum())
-    noise = (squares + borrowed * pooled) / (freedom + borrowed)
-    # The variance of a total is the sum of its leaves' variances.
-    leaf_weight = np.bincount(group, weight, len(mean))
-    overall = (leaf_weight @ np.nan_to_num(mean)) / leaf_weight.sum()
-    variance = np.nansum(noise * leaf_weight * unit) / leaf_weight.sum()
-    noise = np.append(noise, variance / overall**power)
-    freedom = np.append(np.minimum(freedom + borrowed, freedom.sum()), freedom.sum())
-    totals = data.y * (1 if data.exposure is None else data.exposure)
-    if tree.loss.counts_events and not tree.roles.weights and are_whole(totals):
+def _weight_unit(tree: Tree, data: Dataset) -> float:
+    """One unit of training weight, in the new rows' units.
+
+    Weights may come in other units, or not at all, so they are matched on their mean. Exposure
+    keeps its units.
+    """
+    stats, has_exposure = tree.evidence.stats, data.exposure is not None and data.roles.weights
+    if not tree.roles.weights or has_exposure or stats is None or not stats.weight[0] > 0:
+        return 1.0
+    return float(data.weight_or_ones.mean() / (stats.weight[0] / stats.n[0]))
+
+
+def _noise(old: Dispersion | None, new: Dispersion, unit: float, are_counts: bool) -> _Noise:
+    """Neither sample is trusted to be calmer than the other: it may only lack its large losses."""
+    shared, freedom = new.size, new.freedom
+    if old is not None:
+        old_size = old.size * math.sqrt(unit)
+        new_share = new.freedom / (new.freedom + old.freedom)
+        pooled = np.hypot(old_size * np.sqrt(1 - new_share), new.size * np.sqrt(new_share))
+        shared = np.where(np.isnan(old_size), new.size, np.fmax(old_size, pooled))
+        freedom = np.maximum(old.freedom, new.freedom)
+    if are_counts:
         # Counts vary at least as much as Poisson's do, and that much is known without an estimate.
-        return np.fmax(noise, 1), np.where(noise > 1, freedom, np.inf)
-    return noise, freedom
+        shared, freedom = np.fmax(shared, 1), np.where(shared > 1, freedom, np.inf)
+    extra = np.where(new.size > shared, new.size * np.sqrt(1 - np.square(shared / new.size)), 0)
+    return _Noise(shared, extra, freedom)
 
 
 @dataclass(frozen=True)
@@ -135,6 +151,15 @@ class _Ratio:
     gap: Floats
     information: Floats  # the new rows' about the log of the ratio, if it is 1
     share: Floats  # their weight over the training rows'
+    extra_variance: Floats  # of the gap, from noise that only the new rows have
+
+    @staticmethod
+    def of(
+        loss: Loss, gap: Floats, mean: Floats, weight: Floats, share: Floats, noise: _Noise
+    ) -> "_Ratio":
+        precision = weight * mean ** (2 - loss.power)
+        extra_variance = np.square(noise.extra) * gap**loss.power / precision
+        return _Ratio(loss, gap, precision / np.square(noise.shared), share, extra_variance)
 
     def score(self, ratio: Floats | float = 1.0) -> Floats:
         """The root of the deviance that it costs to say that the true ratio is `ratio`."""
@@ -142,7 +167,10 @@ class _Ratio:
         tilt, ones = ratio ** (2 - power), np.ones(len(self.gap))
         common = (1 + share * tilt * self.gap / ratio) / (1 + share * tilt)
         old, new = self.loss.deviances(ones, common), self.loss.deviances(self.gap / ratio, common)
-        score: Floats = np.sqrt(np.maximum(self.information * (old / share + tilt * new), 0))
+        cost = np.maximum(self.information * (old / share + tilt * new), 0)
+        # The extra noise is added on the scale of totals, where one large loss scores about 1.
+        extra = np.where(self.gap == ratio, 0, self.extra_variance / np.square(self.gap - ratio))
+        score: Floats = 1 / np.sqrt(1 / cost + extra)
         return score
 
     def bound(self, score: Floats, side: int) -> Floats:
