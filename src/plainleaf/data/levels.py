@@ -78,10 +78,10 @@ def level_codes(
 
 
 def lookalikes(levels: Sequence[str]) -> list[str]:
-    """The first set of levels that differ only in letter case or spacing, if there is one."""
+    """The first set of levels that differ only in case, spacing or a full stop, if there is one."""
     groups: dict[str, list[str]] = {}
     for level in levels:
-        groups.setdefault(loosely(level), []).append(level)
+        groups.setdefault(loosely(level).rstrip("."), []).append(level)
     return next((group for group in groups.values() if len(group) > 1), [])
 
 

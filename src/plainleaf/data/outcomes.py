@@ -109,7 +109,7 @@ def _name(table: Table, column: RoleColumn, given: Any) -> str:
         return column.name
     name = column.role
     if column.role == "target":
-        own = getattr(given, "name", None)
+        own = next(iter(getattr(given, "columns", ())), None) or getattr(given, "name", None)
         name = own if own and isinstance(own, str) else Roles.target
     while name in table.names:
         name += "_"

@@ -212,7 +212,7 @@ def _refuse_merged_integers(table: Table, name: str, column: Values) -> None:
             name,
             int(rows[first + 1]),
             f"{integers[first + 1]} is "
-            f"too large for float64 to tell from {integers[first]}. Subtract a constant from the "
+            f"too long a number to tell from {integers[first]}. Subtract a constant from the "
             f"column, or name it in {fit_option('categorical')} or {fit_option('exclude')}.",
         )
 
@@ -249,8 +249,8 @@ def _doubts(predictor: Predictor, is_plain_text: bool) -> Iterator[str]:
     name, levels = predictor.name, predictor.levels
     if alike := lookalikes(levels):
         yield (
-            f"{name!r} has levels that differ only in case or spacing, such as {listed(alike)}. "
-            "They are kept apart."
+            f"{name!r} has categories that look alike, such as {listed(alike)}. "
+            "They are kept apart, so correct the spelling if they mean the same."
         )
     if not is_plain_text:
         return

@@ -17,7 +17,7 @@ from plainleaf.data.files.forks import polars_has_threads
 from plainleaf.data.files.layout import HEAD_ROWS, Row, filled, find_layout, is_number, without_last
 from plainleaf.data.files.read_options import ReadOptions
 from plainleaf.data.files.records import find_dialect, whole_records
-from plainleaf.data.files.sources import Source, utf8_blocks
+from plainleaf.data.files.sources import Source, unknown_kind, utf8_blocks
 from plainleaf.data.messages import reading_option
 from plainleaf.errors import PlainleafError
 from plainleaf.phrases import counted, in_quotes
@@ -29,6 +29,7 @@ SMALL_BYTES = 100_000  # Python reads this much in less time than Polars takes t
 
 _END_OF_FILE = b"\r\n\x1a"  # old Windows programs end a file with Ctrl-Z
 _LINE = re.compile(rb"[^\r\n]*(?:\r\n|\r|\n|$)")
+_JSON = re.compile(r'\s*\[?\s*\{\s*"')
 _SEPARATOR_LINE = re.compile(r'"?sep=(.)"?[\r\n]')
 
 
@@ -50,12 +51,8 @@ class DelimitedFile:
         first = next(self._blocks)
         head_rows = HEAD_ROWS + (options.header_row or 0) + (options.skip_first or 0)
         text = _first_lines(first.text, head_rows)
-        if "\0" in text[:100].partition("\n")[0]:
-            raise PlainleafError(
-                f"Cannot read {source.name}: it is not a kind of file that plainleaf knows. "
-                "Save it as CSV or, if it is UTF-16 text "
-                f"with no byte-order mark, give {reading_option('encoding', 'utf-16-le')}."
-            )
+        if "\0" in text[:100].partition("\n")[0] or _JSON.match(text):
+            raise unknown_kind(source)
         declared = _SEPARATOR_LINE.match(text)
         self.dialect = find_dialect(text, options.delimiter or (declared and declared[1]))
         head = self.dialect.rows(text, 1, source.name, head_rows + 1)[bool(declared) :]
@@ -152,7 +149,7 @@ class DelimitedFile:
             f"drop notes below the table with {reading_option('skip_last')}"
         )
         return PlainleafError(
-            f"{self.source.name}, line {row.line:,}: a ragged row, with "
+            f"{self.source.name}, line {row.line:,}: this row is ragged. It has "
             f"{counted(len(row.cells), 'cell')} where the header has {len(self.names):,}: "
             f"{in_quotes(self.dialect.separator.join(row.cells))}. "
             f"{remedy}, or leave such rows out with {reading_option('ragged', 'skip')}."

@@ -69,6 +69,8 @@ def find_dialect(text: str, delimiter: str | None) -> CsvDialect:
         scores = {each: _agreement(lines, each) for each in _DELIMITERS}
         best = max(scores, key=lambda each: scores[each])
         delimiter = best if scores[best] else None
+    if delimiter is None and len(lines) > 1 and lines[1].startswith("1 "):
+        delimiter = " " if _agreement(lines[1:], " ") == len(lines) - 1 > 1 else None  # R, unquoted
     rows = _reader(lines, delimiter or _NO_DELIMITER)
     padded = any(_PADDED_QUOTE.match(cell) for cells in rows for cell in cells)
     return CsvDialect(delimiter, padded or delimiter == " ")

@@ -18,7 +18,7 @@ from typing import Any
 from plainleaf.atomic import PathLike, remember_input
 from plainleaf.data.files.limits import MAX_LINE_BYTES
 from plainleaf.data.messages import reading_option
-from plainleaf.data.text.decoding import NOT_TEXT, encoding_of
+from plainleaf.data.text.decoding import encoding_of
 from plainleaf.errors import PlainleafError
 from plainleaf.phrases import listed
 
@@ -117,7 +117,10 @@ def utf8_blocks(source: Source, encoding: str | None) -> Iterator[bytes]:
         if decoder:
             decoder.decode(b"", final=True)
     except UnicodeError as error:
-        raise _undecodable(source, f"it is not all {encoding}") from error
+        raise PlainleafError(
+            f"Cannot read {source.name}: it is not all {encoding} text. Save it as UTF-8, or name "
+            f"its encoding with {reading_option('encoding')}."
+        ) from error
 
 
 def _raw_blocks(source: Source) -> Iterator[bytes]:
@@ -132,7 +135,7 @@ def _raw_blocks(source: Source) -> Iterator[bytes]:
 def _announced_encoding(block: bytes, source: Source) -> str:
     encoding = encoding_of(block)
     if encoding is None:
-        raise _undecodable(source, NOT_TEXT)
+        raise unknown_kind(source)
     if encoding == "cp1252":
         source.notices.append(
             f"Read {Path(source.name).name} as Windows-1252. If letters look wrong, give "
@@ -141,7 +144,8 @@ def _announced_encoding(block: bytes, source: Source) -> str:
     return encoding
 
 
-def _undecodable(source: Source, cause: str) -> PlainleafError:
+def unknown_kind(source: Source) -> PlainleafError:
     return PlainleafError(
-        f"Cannot read {source.name}: {cause}. Name its encoding with {reading_option('encoding')}."
+        f"Cannot read {source.name}: it is not a kind of file that plainleaf knows. Save it as "
+        f"CSV, xlsx or Parquet. If it is CSV already, give its {reading_option('encoding')}."
     )

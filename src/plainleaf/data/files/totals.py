@@ -1,6 +1,7 @@
-"""Rows that add up the rows above them, recognised by their arithmetic in any language."""
+"""Rows that add up other rows, recognised by their arithmetic in any language."""
 
 import re
+from collections.abc import Iterator
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -23,11 +24,16 @@ _WORD = re.compile(
     r"((grand|sub|overall) ?)?(totals?|sum|summe|gesamt|totale|totaal|average|mean)\b:?.{0,20}|all",
     re.IGNORECASE,
 )
+_DOWNWARD, _UPWARD = slice(None), slice(None, None, -1)
 Cells = tuple[str, ...]
 
 
 class _Suspect(NamedTuple):
+    """A possible total. Rows are counted in `order`, so that it stands below what it adds up."""
+
+    order: slice
     row: int
+    from_end: int
     cells: Cells
     above: list[Cells]  # some of the rows just above it
     numbers: list[Floats]  # the whole columns in which it may be a total
@@ -35,34 +41,43 @@ class _Suspect(NamedTuple):
 
 def without_totals(table: FileTable, file: str) -> FileTable:
     """Subtotals prove one another, and are left out. One total may be chance, and is refused."""
-    rows = range(max(0, len(table) - _TAIL_ROWS), len(table))
-    by_row = zip(*(table.cells(name, rows) for name in table.names), strict=True)
-    stripped = (tuple((cell or "").strip() for cell in cells) for cells in by_row)
-    tail = [(row, cells) for row, cells in zip(rows, stripped, strict=True) if any(cells)]
-    suspects = {}
-    for position in range(max(1, len(tail) - 1 - _MOST_FOOTNOTES), len(tail)):
-        (row, cells), above = tail[position], [cells for _, cells in tail[:position]]
-        if numbers := _possible_sums(table, cells, above):
-            suspects[len(tail) - position] = _Suspect(row, cells, above, numbers)
-    for suspect in reversed(suspects.values()):
-        if not table.first_row and (totals := _subtotals(table, suspect)).any():
-            lines = np.asarray(table.lines)[totals]
-            table = table.take(~totals)
-            table.notices += (
-                f"Left out {counted(len(lines), 'row')} of subtotals and totals, from line "
-                f"{lines[0]:,} on. To keep them, give {reading_option('skip_last', 0)}.",
-            )
-            return table
-    for from_end, suspect in suspects.items():
-        if _is_total(table, suspect, is_last=from_end == 1):
+    suspects = list(_suspects(table, _DOWNWARD, 1 + _MOST_FOOTNOTES))
+    if not table.first_row:
+        suspects += _suspects(table, _UPWARD, 1)  # a pivot table puts totals above their rows
+        for suspect in suspects:
+            if (totals := _subtotals(table, suspect)[suspect.order]).any():
+                lines = np.asarray(table.lines)[totals]
+                table = table.take(~totals)
+                table.notices += (
+                    f"Left out {counted(len(lines), 'row')} of subtotals and totals, from line "
+                    f"{lines[0]:,} on. To keep them, give {reading_option('skip_last', 0)}.",
+                )
+                return table
+    for suspect in sorted(suspects, key=lambda each: -each.from_end):
+        if _is_total(table, suspect):
             first = filled(suspect.cells)[0]
             name = table.names[suspect.cells.index(first)]
+            row = range(len(table))[suspect.order][suspect.row]
+            option = "skip_last" if suspect.order == _DOWNWARD else "skip_first"
             raise PlainleafError(
-                f"{file}, {table.place(name, suspect.row)}: this looks like a totals row "
+                f"{file}, {table.place(name, row)}: this looks like a totals row "
                 f"({in_quotes(first)} in column {in_quotes(name)}). Leave it out with "
-                f"{reading_option('skip_last', from_end)}, or keep it with 0."
+                f"{reading_option(option, suspect.from_end)}. If it is data, give --skip-last 0."
             )
     return table
+
+
+def _suspects(table: FileTable, order: slice, most: int) -> Iterator[_Suspect]:
+    """Among the last few rows, from the end back."""
+    rows = range(len(table))[-_TAIL_ROWS:]
+    in_table = range(len(table))[order][-_TAIL_ROWS:]
+    by_row = zip(*(table.cells(name, in_table) for name in table.names), strict=True)
+    stripped = (tuple((cell or "").strip() for cell in cells) for cells in by_row)
+    tail = [(row, cells) for row, cells in zip(rows, stripped, strict=True) if any(cells)]
+    for from_end in range(1, min(most + 1, len(tail))):
+        (row, cells), above = tail[-from_end], [cells for _, cells in tail[:-from_end]]
+        if numbers := [each[order] for each in _possible_sums(table, cells, above)]:
+            yield _Suspect(order, row, from_end, cells, above, numbers)
 
 
 def _possible_sums(table: FileTable, cells: Cells, above: list[Cells]) -> list[Floats]:
@@ -86,15 +101,20 @@ def _possible_sums(table: FileTable, cells: Cells, above: list[Cells]) -> list[F
     return columns
 
 
-def _is_total(table: FileTable, suspect: _Suspect, is_last: bool) -> bool:
+def _is_total(table: FileTable, suspect: _Suspect) -> bool:
     """The less a row looks like a total, the more cells it must add up: 1, 2, 3 is no total."""
-    row, cells, above, numbers = suspect
+    order, row, from_end, cells, above, numbers = suspect
+    is_last = from_end == 1 and order == _DOWNWARD
     first, columns = filled(cells)[0], list(zip(*above, strict=True))
     has_gap = any(not cell and all(each) for cell, each in zip(cells, columns, strict=True))
     has_label = not is_number(first) and first not in columns[cells.index(first)]
     has_word = has_label and _WORD.fullmatch(first) is not None
     if has_word and has_gap and first.rstrip(":").isalpha() and first.lower() != "all":
         return True
+    if has_word and is_last and first == "All" and not table.first_row:
+        # pandas' margin is by default a mean over rows that the file does not hold.
+        if all(each[:row].min() < each[row] < each[:row].max() for each in numbers if each[row]):
+            return True
     if table.first_row:  # the rows that it would add up have gone by
         return has_word and first.lower().startswith(("total", "grand total"))
     addends = [
@@ -113,14 +133,14 @@ def _is_total(table: FileTable, suspect: _Suspect, is_last: bool) -> bool:
 
 def _subtotals(table: FileTable, suspect: _Suspect) -> Bools:
     """The rows that share a word or a gap with this one, if each adds up the rows before it."""
-    row, cells, _, numbers = suspect
+    order, row, _, cells, _, numbers = suspect
     for name, cell in zip(table.names, cells, strict=True):
         if is_number(cell):
             continue
         column = table.labels(name)
         for word in cell.split() or [""]:
             alike = [word in (label.split() or [""]) for label in column.labels]
-            marked: Bools = np.append(alike, not word).astype(bool)[column.codes]
+            marked: Bools = np.append(alike, not word).astype(bool)[column.codes[order]]
             marked[row + 1 :] = False
             if not 2 <= marked.sum() <= (row + 1) / 2:
                 continue
@@ -131,12 +151,22 @@ def _subtotals(table: FileTable, suspect: _Suspect) -> Bools:
 
 
 def _add_up(values: Floats, marked: Bools) -> bool:
-    """Whether each marked row sums the plain rows since an earlier one, or since the top."""
-    running = np.append(0, np.where(marked, 0, values).cumsum()[marked])
-    if np.count_nonzero(values[~marked]) < len(running) + 1:
+    """Whether each marked row sums, or averages, the plain rows since an earlier one."""
+    sums = np.append(0, np.where(marked, 0, values).cumsum()[marked])
+    counts = np.append(0, (~marked).cumsum()[marked])
+    plain = values[~marked]
+    if np.count_nonzero(plain) < len(sums) + 1:
         return False  # rows that merely come in equal pairs
-    return all(
-        _agree(running[k + 1] - running[: k + 1], total) for k, total in enumerate(values[marked])
+
+    def agrees(k: int, value: float, as_mean: bool) -> bool:
+        rows = np.maximum(counts[k] - counts[:k], 1) if as_mean else 1
+        return _agree((sums[k] - sums[:k]) / rows, value)
+
+    # A mean is no evidence where the rows are nearly equal anyway.
+    may_be_means = len(np.unique(plain)) > len(sums) and plain.std() > abs(plain.mean()) / 20
+    return any(
+        all(agrees(k, value, as_mean) for k, value in enumerate(values[marked], 1))
+        for as_mean in {False, may_be_means}
     )
 
 

@@ -25,7 +25,7 @@ _ANSWERS = _BOOLEANS | {"yes": 1.0, "no": 0.0, "1": 1.0, "0": 0.0, "1.0": 1.0, "
 _WITH_UNIT = re.compile(r"-?[0-9][0-9.,]* ?([^\W\d]|°)[^\d\s]{0,9}")
 _COMPACT_DATE = re.compile(r"(\d{4})(\d\d)(\d\d)")
 _UNLIKE_MOST = "though most of this column is"
-_IF_MISSING = f"Correct the cell, or declare it missing with {reading_option('missing')}."
+_IF_MISSING = f"Correct the cell or, if it means no value, name it in {reading_option('missing')}."
 _IF_NOT_A_MEASURE = (
     f"To use the column as categories, name it in {fit_option('categorical')}; "
     f"to leave it out, in {fit_option('exclude')}."
@@ -99,10 +99,9 @@ def column_like(
     ):
         return _as_booleans(cells)
     numerals = [numeral(label) for label in labels]
-    if any(numerals):
-        _refuse_strays(cells, numerals, f"is not a number, {why}")
-    elif words := _strays(cells, numerals):
-        raise cells.error(words, f"is text, not a number, {why}. {if_words or _IF_MISSING}")
+    if words := _strays(cells, numerals):
+        advice = if_words if if_words and len(words) > sum(map(bool, numerals)) else _IF_MISSING
+        raise cells.error(words, f"is not a number, {why}. {advice}")
     return _with_percent(as_numbers(cells, numerals, trained), percent)
 
 
@@ -123,6 +122,8 @@ def _mostly(cells: Cells, present: Sequence[int], parsed: Sequence[object]) -> b
     labels = cells.column.labels
     read = [k for k in present if parsed[k]]
     text = [k for k in present if not parsed[k] and not SPREADSHEET_ERROR.fullmatch(labels[k])]
+    if any("." in labels[k] for k in read):  # among decimals, SAS's missing values A to Z and _
+        text = [k for k in text if not re.fullmatch("[A-Z_]", labels[k])]
     if not text or not read:
         return not text
     counts = cells.column.counts
