@@ -161,7 +161,7 @@ def test_the_order_of_a_date_is_settled(column, cells, options, meaning):
         (["12%", "0.5"], "row 1 .*--percent"),
         ([f"{k}.5 kg" for k in range(1, 8)], "number with a unit. Remove 'kg'"),
         (["1.5", "Inf"], "row 2 .*infinite"),
-        (["9007199254740992", "9007199254740993"], "too large for float64"),
+        (["9007199254740992", "9007199254740993"], "too large to tell from"),
     ],
 )
 def test_doubt_is_never_guessed_away(column, cells, message):

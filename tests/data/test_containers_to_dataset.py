@@ -183,7 +183,11 @@ def test_large_integers_keep_their_digits_as_levels():
     [
         ({"price": [1, 2]}, {"target": "prise"}, "no target column 'prise'. Did you mean 'price'"),
         ({}, {"exclude": "z"}, "no column 'z'. Its columns are 'x' and 'y'"),
-        ({"y": ["a", "b"]}, {}, "'y', row 1: 'a' is text, not a number, as the target must be"),
+        (
+            {"y": ["a", "b"]},
+            {},
+            "'y', row 1: 'a' is not a number, .*classification is not supported",
+        ),
         ({"y": [date.min, date.max]}, {}, "holds dates"),
         ({"y": [None, NAN]}, {}, "No usable rows"),
         ({"x": [], "y": []}, {}, "no rows"),
@@ -198,7 +202,7 @@ def test_large_integers_keep_their_digits_as_levels():
         ({}, {"predictors": ["x", "y"]}, "'y' is the target"),
         ({}, {"exclude": "x"}, "No column is left"),
         ({"x": [2**60, 2**60 + 1]}, {}, "'x', row 2: 1152921504606846977 is too large"),
-        ({"x": np.array([2**60, 2**60 + 1])}, {}, "too large for float64"),
+        ({"x": np.array([2**60, 2**60 + 1])}, {}, "too large to tell from"),
         ({"x": [[1], [2]]}, {}, "'x' holds a list in row 1"),
         ({"x": np.array([1j, 2])}, {}, "'x' holds complex128"),
         ({"x": pl.Series([b"a", None])}, {}, "'x' holds Binary"),

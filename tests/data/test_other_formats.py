@@ -138,3 +138,21 @@ def test_a_forked_child_does_not_hang(saved, tmp_path):
     text = saved("x,y\n" + "1.5,2\n3.5,1\n" * 20_000)
     output = subprocess.check_output([sys.executable, "-c", FORKING, text, parquet], text=True)
     assert output.startswith("True") and "spawn" in output
+
+
+@pytest.mark.parametrize("content", [b'[{"x": 1, "y": 2}]', b"\x28\xb5\x2f\xfd\x04\x81\x90\x8d"])
+def test_an_unknown_kind_of_file_is_called_so(saved, content):
+    with pytest.raises(PlainleafError, match="not a kind of file that plainleaf knows"):
+        read(saved(content))
+
+
+def test_a_table_from_r_without_quotes(saved):
+    rows = training_set(saved("x g y\n1 1.5 a 3\n2 2.5 b 4\n3 2 a 5\n"), "y")
+    assert (rows.x.tolist(), rows.y.tolist()) == ([[1.5, 0], [2.5, 1], [2, 0]], [3, 4, 5])
+
+
+def test_lettered_missing_values_without_their_dot(saved):
+    path = saved("x,y\nA,1\nB,2\nA,3\n4.5,3\n")
+    with pytest.raises(PlainleafError, match=r"'A' is not a number.*--missing"):
+        training_set(path, "y")
+    assert training_set(read(path, missing=["A", "B"]), "y").x[3, 0] == 4.5

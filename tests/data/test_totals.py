@@ -51,3 +51,26 @@ def test_small_counts_are_no_totals(saved, seed):
     rng = np.random.default_rng(seed)
     rows = [f"{rng.choice(list('abcd'))},{rng.poisson(1)},{rng.poisson(0.3)}" for _ in range(20)]
     assert len(read(saved("\n".join(["g,x,y", *rows])))) == 20
+
+
+@pytest.mark.parametrize("above", [False, True])
+@pytest.mark.parametrize("summary", [np.sum, np.mean])
+def test_subtotals_may_be_means_and_stand_above(saved, above, summary):
+    costs, lines = groups(1, 30), ["year,age,y"]
+    for year, values in costs.items():
+        rows = [f"{year},{20 + k % 7},{value}" for k, value in enumerate(values)]
+        rows.insert(0 if above else len(rows), f"{year} Ergebnis,,{summary(values)}")
+        lines += rows
+    assert_array_equal(training_set(saved("\n".join(lines)), "y").y, np.hstack([*costs.values()]))
+
+
+def test_a_total_in_the_first_row(saved):
+    path = saved("g,age,y\nInsgesamt,,140.5\na,20,10.5\nb,31,7\na,45,120\nb,28,3\n")
+    with pytest.raises(PlainleafError, match=r"line 2.*totals row.*--skip-first 1"):
+        read(path)
+    assert (len(read(path, skip_first=1)), len(read(path, skip_last=0))) == (4, 5)
+
+
+def test_the_margin_of_a_pivot_table_of_means(saved):
+    with pytest.raises(PlainleafError, match="totals row"):
+        read(saved("g,y\na,10\nb,20\nc,60\nAll,17.5\n"))

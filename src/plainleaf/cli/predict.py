@@ -11,7 +11,7 @@ from typing import Any
 import click
 
 from plainleaf.atomic import refuse_overwrite
-from plainleaf.checks.support.audit import AuditSummary
+from plainleaf.checks.support.audit_summary import AuditSummary
 from plainleaf.cli import common
 from plainleaf.cli.file_options import Reader, reading_options
 from plainleaf.data.files.batches import FileTable

@@ -140,7 +140,8 @@ class Labels:
         """Without spaces at the ends, and without the labels that no row has."""
         used = zip(self.labels, self.counts.tolist(), strict=True)
         return self._relabelled(
-            (unguarded(label.rstrip("\0").strip()) or None) if rows else None for label, rows in used
+            (unguarded(label.rstrip("\0").strip()) or None) if rows else None
+            for label, rows in used
         )
 
     def without(self, marks: Sequence[str]) -> "Labels":

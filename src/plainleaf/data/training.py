@@ -212,8 +212,9 @@ def _refuse_merged_integers(table: Table, name: str, column: Values) -> None:
             name,
             int(rows[first + 1]),
             f"{integers[first + 1]} is "
-            f"too long a number to tell from {integers[first]}. Subtract a constant from the "
-            f"column, or name it in {fit_option('categorical')} or {fit_option('exclude')}.",
+            f"too large to tell from {integers[first]}, as only 15 digits are kept. Subtract a "
+            "constant from the column, or name it in "
+            f"{fit_option('categorical')} or {fit_option('exclude')}.",
         )
 
 

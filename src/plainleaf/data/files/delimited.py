@@ -149,7 +149,7 @@ class DelimitedFile:
             f"drop notes below the table with {reading_option('skip_last')}"
         )
         return PlainleafError(
-            f"{self.source.name}, line {row.line:,}: this row is ragged. It has "
+            f"{self.source.name}, line {row.line:,}: a ragged row. It has "
             f"{counted(len(row.cells), 'cell')} where the header has {len(self.names):,}: "
             f"{in_quotes(self.dialect.separator.join(row.cells))}. "
             f"{remedy}, or leave such rows out with {reading_option('ragged', 'skip')}."

@@ -111,10 +111,10 @@ def _is_total(table: FileTable, suspect: _Suspect) -> bool:
     has_word = has_label and _WORD.fullmatch(first) is not None
     if has_word and has_gap and first.rstrip(":").isalpha() and first.lower() != "all":
         return True
-    if has_word and is_last and first == "All" and not table.first_row:
-        # pandas' margin is by default a mean over rows that the file does not hold.
-        if all(each[:row].min() < each[row] < each[:row].max() for each in numbers if each[row]):
-            return True
+    # pandas' row "All" is by default a mean over rows that the file does not hold.
+    in_between = (each[:row].min() < each[row] < each[:row].max() for each in numbers if each[row])
+    if has_word and is_last and first == "All" and all(in_between):
+        return True
     if table.first_row:  # the rows that it would add up have gone by
         return has_word and first.lower().startswith(("total", "grand total"))
     addends = [
