@@ -3,6 +3,7 @@
 import math
 
 _SHORT_DIGITS = 12
+_FAR_SHORTER = 4  # characters
 
 
 def exact(number: float) -> str:
@@ -13,6 +14,11 @@ def exact(number: float) -> str:
 def is_short(number: float) -> bool:
     """Whether a person could have typed the number: it has few significant figures."""
     return float(f"{number:.{_SHORT_DIGITS}g}") == number
+
+
+def is_far_shorter(number: float, other: float) -> bool:
+    """Whether a number is written in far fewer characters than another, such as its neighbour."""
+    return math.isfinite(number) and len(exact(number)) + _FAR_SHORTER <= len(exact(other))
 
 
 def rounded(number: float, digits: int = 4) -> str:

@@ -15,7 +15,7 @@ from plainleaf.data.predictors import Kind, Predictor
 from plainleaf.errors import PlainleafError
 from plainleaf.numbers import exact
 from plainleaf.phrases import in_words
-from plainleaf.rules.boxes import Box
+from plainleaf.rules.boxes import Box, ordinary_part, part_outside
 from plainleaf.rules.rule_columns import NEW
 from plainleaf.tree.regions import Constraint, Region
 from plainleaf.wording.notation import written_level, written_name
@@ -31,31 +31,31 @@ class Faults:
         draw = random.Random(0).randrange
         self._random = defaultdict[tuple[int, float | None], int](lambda: draw(_PRIME))
 
-    def filling(self, box: Box, region: Region) -> Box:
-        """The only box in a region, once it is known to fill it."""
+    def require_filled(self, box: Box, region: Region) -> None:
+        """The only box in a region must fill it."""
+        refusing_missing = {step.predictor for step in box.steps if step.refuses_missing}
         for j, side in box.sides.items():
             span = region.get(j, self.whole[j])
             # Where a split is made, its heavier side takes what the rules do not mention.
-            rest = _outside(_ordinary(span) if j in region else span, side)
-            if rest is None and span.missing and j in box.refuses_missing:
+            rest = part_outside(ordinary_part(span) if j in region else span, side)
+            if rest is None and span.missing and j in refusing_missing:
                 rest = _only_missing(span)
             if rest is not None:
                 raise self._gap({**box.sides, j: rest})
-        return box
 
     def among(self, boxes: list[Box], region: Region) -> PlainleafError:
         """The fault in boxes that no split can part."""
         tested = sorted({j for box in boxes for j in box.sides})
         spans = region | {j: region.get(j, self.whole[j]) for j in tested}
         claimed = {j: _claimed(j, span, boxes) for j, span in spans.items()}
-        for part in ({j: _ordinary(span) for j, span in claimed.items()}, claimed):
+        for part in ({j: ordinary_part(span) for j, span in claimed.items()}, claimed):
             if not self._adds_up(boxes, part):
                 return self._fault_in(boxes, part)
         lines = in_words([f"{box.rule.line:,}" for box in boxes], _LINES_SHOWN)
         return PlainleafError(
             f"No tree can produce the rules on lines {lines}. They leave no gap and do not overlap,"
-            " but every single cut runs through one of them. Divide such a rule in two at a cut,"
-            " with the same value on both sides."
+            " but a tree must start with one cut, and every possible cut runs through the middle of"
+            " a rule. Divide such a rule into two, with the same value in both."
         )
 
     def _fault_in(self, boxes: list[Box], part: Region) -> PlainleafError:
@@ -69,10 +69,13 @@ class Faults:
         one, other = (box.rule.line for box in boxes[:2])
         return PlainleafError(
             f"The rules on lines {one:,} and {other:,} overlap: both cover {self._example(part)}."
+            " Change them so that every row meets exactly one rule."
         )
 
     def _gap(self, part: Region) -> PlainleafError:
-        return PlainleafError(f"The rules leave a gap: no rule covers {self._example(part)}.")
+        return PlainleafError(
+            f"The rules leave a gap: no rule covers {self._example(part)}. Add a rule for it."
+        )
 
     def _adds_up(self, boxes: list[Box], part: Region) -> bool:
         inverse = {j: pow(self._mass(j, span, None), -1, _PRIME) for j, span in part.items()}
@@ -102,13 +105,6 @@ def _only_missing(span: Constraint) -> Constraint:
     return Constraint(math.inf) if span.levels is None else Constraint(levels=frozenset())
 
 
-def _ordinary(span: Constraint) -> Constraint:
-    """Without missing values and new levels, unless that leaves nothing."""
-    levels = None if span.levels is None else span.levels - {NEW}
-    ordinary = replace(span, levels=levels, missing=False)
-    return span if ordinary.only_missing else ordinary
-
-
 def _claimed(j: int, span: Constraint, boxes: list[Box]) -> Constraint:
     """Without the missing values and new levels that no rule mentions."""
     sides = [box.sides[j] for box in boxes if j in box.sides]
@@ -117,18 +113,6 @@ def _claimed(j: int, span: Constraint, boxes: list[Box]) -> Constraint:
     missing = span.missing and any(side.missing for side in sides)
     claimed = replace(span, levels=levels, missing=missing)
     return span if claimed.only_missing and not missing else claimed
-
-
-def _outside(span: Constraint, side: Constraint) -> Constraint | None:
-    """Some of the values in `span`, other than missing ones, that `side` does not admit."""
-    if span.levels is not None:
-        rest = span.levels - (side.levels or set())
-        return Constraint(levels=rest) if rest else None
-    if span.only_missing or (side.low <= span.low and span.high <= side.high):
-        return None
-    if side.low > span.low:
-        return Constraint(span.low, min(side.low, span.high))
-    return Constraint(max(side.high, span.low), span.high)
 
 
 def _halves(span: Constraint, sides: list[Constraint]) -> tuple[Constraint, Constraint] | None:

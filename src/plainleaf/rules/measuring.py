@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from plainleaf.arrays import Bools, Floats
+from plainleaf.arrays import Floats
 from plainleaf.data.columns import Origin, from_strings
 from plainleaf.data.containers import ArrayTable, Table
 from plainleaf.data.dataset import Dataset, Roles
@@ -20,9 +20,10 @@ from plainleaf.data.training import training_set
 from plainleaf.errors import PlainleafError
 from plainleaf.growing.requirements import check_target
 from plainleaf.phrases import listed
-from plainleaf.rules.builder import Built
-from plainleaf.rules.rule_columns import RuleColumn, RuleColumns, Usage, usages
+from plainleaf.rules.builder import Built, with_fallbacks
+from plainleaf.rules.rule_columns import NEW, RuleColumn, RuleColumns, Usage, usages
 from plainleaf.rules.statements import RuleSet
+from plainleaf.tree.corrections import as_corrections
 from plainleaf.tree.losses import TIE_TOLERANCE
 from plainleaf.tree.regions import Constraint
 from plainleaf.tree.routing import find_leaves
@@ -35,7 +36,7 @@ def columns_and_rows(
     used, declared = usages(rule_set), rule_set.declared
     if data is None:
         if weights is not None or not isinstance(target, str | None):
-            raise PlainleafError("Responses and weights need the data that they belong to.")
+            raise PlainleafError("You gave responses or weights, but no data. Give the data too.")
         columns = {n: RuleColumn(j, n, used[n], declared.get(n), {}) for j, n in enumerate(used)}
         return columns, None
 
@@ -45,9 +46,11 @@ def columns_and_rows(
         used = {name: Usage() for name in spare} | used
     heading = {name: table.require(name) for name in used}
     if len(set(heading.values())) < len(heading):
-        raise PlainleafError(f"The rules spell one column in two ways, among {listed([*used])}.")
+        raise PlainleafError(
+            f"The rules spell one column in two ways. Check these names: {listed([*used])}."
+        )
     roles, notices = _roles(rule_set, table, set(heading.values()), target, weights)
-    outcomes = read_outcomes(table, roles["target"], roles["weights"], roles["exposure"])
+    outcomes = read_outcomes(table, **roles)
 
     kinds = {n: declared.get(n, used[n]).kind for n in used}
     with_levels = [heading[n] for n in used if kinds[n] in (Kind.ORDERED, Kind.CATEGORICAL)]
@@ -63,12 +66,16 @@ def columns_and_rows(
     x = encode(table, predictors) if predictors else np.empty((len(table), 0))
     rows = outcomes.dataset(predictors, outcomes.usable(x), notices)
     check_target(rows, rule_set.loss)
-    return columns, rows
+    return columns, as_corrections(rows, rule_set.loss)
 
 
 def _table_of(data: Any, names: list[str]) -> Table:
     """A bare array's columns are x0, x1, ..., unless the rules name as many others."""
     table = as_table(data)
+    if isinstance(table, ArrayTable):
+        as_in_sklearn = [f"feature_{position}" for position in range(len(table.names))]
+        if names and set(names) <= set(as_in_sklearn):
+            return as_table(table, as_in_sklearn)
     if isinstance(table, ArrayTable) and not set(names) <= set(table.names):
         return as_table(table, names)
     return table
@@ -82,7 +89,7 @@ def _roles(
         roles["weights"] = weights
     elif roles["weights"] and not table.find(roles["weights"]):
         notices.append(
-            f"The data has no weights column {roles['weights']!r}: every row weighs the same."
+            f"The data has no weights column {roles['weights']!r}, so all rows count equally."
         )
         roles["weights"] = None
     if target is not None:
@@ -129,19 +136,14 @@ def to_heavier(built: Built, evidence: Dataset | Floats) -> Splits:
     if isinstance(evidence, Dataset):
         evidence = _weights_before_fallback(built, evidence)
     heavier = splits.falling_back_to_heavier(evidence).fallback_left
-    return _with_fallbacks(splits, np.where(built.is_open, heavier, splits.fallback_left))
-
-
-def _with_fallbacks(splits: Splits, fallback_left: Bools) -> Splits:
-    missing_left = np.where(splits.missing_seen, splits.missing_left, fallback_left)
-    return replace(splits, fallback_left=fallback_left, missing_left=missing_left)
+    return with_fallbacks(splits, np.where(built.is_open, heavier, splits.fallback_left))
 
 
 def _weights_before_fallback(built: Built, rows: Dataset) -> Floats:
     """Each node's weight, less the rows that come to it by its parent's open fallback."""
     splits, w = built.splits, rows.weight_or_ones
     leaf_of_row = find_leaves(splits, rows.x)
-    flipped = _with_fallbacks(splits, splits.fallback_left ^ built.is_open)
+    flipped = with_fallbacks(splits, splits.fallback_left ^ built.is_open)
     settled = leaf_of_row == find_leaves(flipped, rows.x)
     weight = np.bincount(leaf_of_row[settled], w[settled], len(splits)).astype(float)
     for node in splits.branches[::-1].tolist():
@@ -173,13 +175,12 @@ def uncovered_notices(
     splits: Splits, named: Sequence[frozenset[int]], rows: Dataset
 ) -> Iterator[str]:
     """Levels in the data that no rule names may be slips of the pen."""
-    for j in sorted(splits.used):
+    tests = (splits.at(node) for node in splits.branches.tolist())
+    for j in sorted({own.predictor for own in tests if own.levels and NEW not in own.levels}):
         predictor, values = rows.predictors[j], rows.x[:, j]
-        if predictor.has_levels:
-            codes = set(np.unique(values[values >= 0]).astype(int).tolist()) - named[j]
-            if codes:
-                levels = listed([predictor.levels[code] for code in sorted(codes)])
-                yield (
-                    f"No rule names these levels of {predictor.name!r}: {levels}. Their rows"
-                    " follow the heavier branch, unless a rule says otherwise."
-                )
+        if codes := set(np.unique(values[values >= 0]).astype(int).tolist()) - named[j]:
+            levels = listed([predictor.levels[code] for code in sorted(codes)])
+            yield (
+                f"No rule names these levels of {predictor.name!r}: {levels}. Their rows go to the"
+                " side with more rows (or weight), unless a rule says otherwise."
+            )

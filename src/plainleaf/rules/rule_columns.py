@@ -5,12 +5,15 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 
+import numpy as np
+
 from plainleaf.data.columns import DAY, from_moments
 from plainleaf.data.predictors import MAX_LEVELS, NEW_LEVEL, Kind, Predictor
 from plainleaf.errors import PlainleafError
 from plainleaf.phrases import in_quotes
 from plainleaf.rules.statements import Bound, Condition, LevelTerm, Rule, RuleSet, SlopeTerm
 from plainleaf.rules.tokens import MOMENT, NUMBER, error_on
+from plainleaf.tree.float32_cuts import float64_cuts
 from plainleaf.tree.regions import Constraint
 from plainleaf.wording.notation import usual_order, written_name
 
@@ -25,6 +28,7 @@ class Usage:
     bounds: dict[str, Rule] = field(default_factory=dict)
     levels: dict[str, Rule] = field(default_factory=dict)
     is_sloped: bool = False
+    is_float32: bool = False
 
     def note(self, use: Condition | SlopeTerm | LevelTerm, rule: Rule) -> None:
         if isinstance(use, Condition):
@@ -67,7 +71,8 @@ def usages(rule_set: RuleSet) -> dict[str, Usage]:
     ranged = dict.fromkeys(own.name for rule in rule_set.training for own in rule.conditions)
     names = usual_order(ranged if len(ranged) == len(found) else found)
     return {
-        name: found.get(name, Usage()) for name in (*rule_set.order, *names, *rule_set.declared)
+        name: replace(found.get(name, Usage()), is_float32=rule_set.is_float32)
+        for name in (*rule_set.order, *names, *rule_set.declared)
     }
 
 
@@ -92,7 +97,9 @@ class RuleColumn:
             levels = tuple(sorted({*levels, *(spelled.get(own, own) for own in usage.levels)}))
         if len(levels) > MAX_LEVELS:
             raise PlainleafError(f"{name!r} has more levels than the limit of {MAX_LEVELS:,}.")
-        self.index, self.predictor = index, replace(known, name=name, levels=levels)
+        is_float32 = usage.is_float32 and known.kind is Kind.NUMERIC
+        self.index = index
+        self.predictor = replace(known, name=name, levels=levels, is_float32=is_float32)
         self._codes = {level: code for code, level in enumerate(levels)}
         self._codes |= {typed: self._codes[level] for typed, level in spelled.items()}
 
@@ -104,7 +111,7 @@ class RuleColumn:
         if self.predictor.has_levels or kind is Kind.BOOLEAN:
             problem = f"{in_quotes(level)} is not among the levels of {name!r}."
         else:
-            problem = f"{name!r} is {kind}, so it is tested with <= and >, not against levels."
+            problem = f"{name!r} is {kind}, so test it with <= and >, not against levels."
         raise rule.error_at(level, problem)
 
     def number(self, text: str, rule: Rule) -> float:
@@ -159,12 +166,21 @@ class RuleColumn:
     def _cut(self, bound: Bound, is_upper: bool, rule: Rule) -> float:
         """Every test becomes `x <= cut`: `x < 3` is `x <=` the value just below 3."""
         value = self.number(bound.text, rule)
+        if self.predictor.is_float32 and not rule.is_training:
+            if abs(value) >= float(np.finfo(np.float32).max):
+                raise rule.error_at(bound.text, "this number is too large for float32.")
+            last = np.float32(value)
+            if bound.strict == is_upper:
+                last = np.nextafter(last, np.float32(-np.inf))
+            return float(float64_cuts(np.array([last], float))[0])
         if bound.strict != is_upper:
             return value
         cut = self.beside(value, -1)
         is_time = self.predictor.kind in (Kind.DATE, Kind.DATETIME)
         if math.isinf(cut) or (is_time and bound.text.startswith("0001-01-01")):
-            raise rule.error_at(bound.text, "no value lies below this one.")
+            raise rule.error_at(
+                bound.text, "no value can be below this one, so nothing would go left."
+            )
         return cut
 
 

@@ -2,26 +2,36 @@
 
 import math
 from collections.abc import Iterator
-from dataclasses import asdict
+from dataclasses import asdict, replace
 
 from plainleaf.data.dataset import Roles
 from plainleaf.data.predictors import AS_USUAL, NEW_LEVEL, Kind, Predictor
-from plainleaf.numbers import exact
+from plainleaf.numbers import exact, is_far_shorter
+from plainleaf.rules.directives import ROLES
+from plainleaf.rules.leaf_grammar import LABEL
 from plainleaf.tree.regions import Region, leaf_regions
 from plainleaf.tree.tree import Tree
-from plainleaf.wording.conditions import level_set, rule_text
+from plainleaf.wording.conditions import cut_test, level_set, rule_text
 from plainleaf.wording.equation_text import equation_text
 from plainleaf.wording.notation import quoted, usual_order, written_name
 
-_FALLBACK_NOTE = "# [also ...] marks the leaves that take what their splits never saw."
+_FALLBACK_NOTE = "# [also ...] marks where missing values and new levels go, if training had none."
 
 
-def rules_text(tree: Tree) -> str:
-    rules, responses = [], tree.evidence.responses or [()] * tree.n_leaves
-    regions, has_fallback = leaf_regions(tree.splits, tree.predictors), False
-    for node, region, listed in zip(tree.splits.leaves.tolist(), regions, responses, strict=True):
+class RulesText(str):
+    """A string that a notebook or a prompt shows line by line, without quotes or escapes."""
+
+    __slots__ = ()
+
+    def __repr__(self) -> str:
+        return str(self)
+
+
+def rules_text(tree: Tree) -> RulesText:
+    rules, has_fallback = [], False
+    for leaf, region in enumerate(leaf_regions(tree.splits, tree.predictors)):
         also = _fallback_text(region, tree.predictors)
-        rules.append(rule_text(region, tree.predictors) + _value_text(tree, node, listed) + also)
+        rules.append(_leaf_line(tree, leaf, rule_text(region, tree.predictors)) + also)
         has_fallback |= bool(also)
     training = {j: text for j in range(len(tree.predictors)) if (text := _range_text(tree, j))}
     lines = [
@@ -29,17 +39,50 @@ def rules_text(tree: Tree) -> str:
         *(f"training: {text}" for text in training.values()),
         *_column_lines(tree, training),
         *_role_lines(tree),
+        *_depth_lines(tree),
     ]
     if has_fallback:
         lines.append(_FALLBACK_NOTE)
-    return "\n".join(lines) + "\n"
+    return RulesText("\n".join(lines) + "\n")
 
 
-def _value_text(tree: Tree, node: int, responses: tuple[float, ...]) -> str:
+def _leaf_line(tree: Tree, leaf: int, conditions: str) -> str:
+    node, line = int(tree.splits.leaves[leaf]), conditions
+    responses = tree.evidence.responses[leaf] if tree.evidence.responses else ()
     if responses:
-        return f" -> mean({', '.join(map(exact, responses))})"
-    has_value = not math.isnan(tree.leaf_model.equation(node).intercept)
-    return f" -> {equation_text(tree, node)}" if has_value else ""
+        line += f" -> mean({', '.join(map(exact, responses))})"
+    elif not math.isnan(tree.leaf_model.equation(node).intercept):
+        line += f" -> {equation_text(tree, node)}"
+    details = [] if responses else _stated_figures(tree, node)
+    label = tree.provenance.leaf_labels[leaf] if tree.provenance.leaf_labels else ""
+    if LABEL.fullmatch(label):
+        line = f"{label}: {line}"
+    elif label:
+        details.append(f"label = {quoted(label)}")
+    return f"{line}  [{', '.join(details)}]" if details else line
+
+
+def _stated_figures(tree: Tree, node: int) -> list[str]:
+    """Those of a tree that was typed with them, and has no data to give them again."""
+    stats = tree.evidence.stats
+    if stats is None or tree.provenance.origin != "typed" or tree.evidence.leaf_ranges:
+        return []
+    figures = {"n": stats.n[node]}
+    if stats.weight[node] != stats.n[node] or tree.roles.weights or tree.roles.exposure:
+        figures["weight"] = stats.weight[node]
+    if stats.mean[node] != tree.leaf_model.equation(node).intercept:
+        figures["mean"] = stats.mean[node]
+    figures[tree.loss.total_name] = stats.deviance[node]
+    return [f"{name} = {exact(number)}" for name, number in figures.items() if number == number]
+
+
+def _depth_lines(tree: Tree) -> Iterator[str]:
+    """A rule merges its conditions on one predictor, which hides the order of their splits."""
+    splits = tree.splits
+    regions = leaf_regions(splits, tree.predictors)
+    depths = splits.depth[splits.leaves].tolist()
+    if any(len(region) < depth for region, depth in zip(regions, depths, strict=True)):
+        yield f"depths: {', '.join(map(str, depths))}  # of the leaves, which fixes the nesting"
 
 
 def _fallback_text(region: Region, predictors: tuple[Predictor, ...]) -> str:
@@ -68,12 +111,21 @@ def _range_text(tree: Tree, j: int) -> str | None:
         text = f"{name} in {level_set(predictor, seen)}"
     elif predictor.kind is Kind.BOOLEAN:
         text = f"{name} in {{{', '.join(map(predictor.text, sorted({low, high})))}}}"
-    elif math.isnan(high):
-        text = f"{name} >= {predictor.text(low)}"
     else:
-        text = f"{name} <= {predictor.text(high)}"
-        text = text if math.isnan(low) else f"{predictor.text(low)} <= {text}"
+        text = _between_text(name, replace(predictor, is_float32=False), low, high)
     return text if ranges.missing[j] == 0 else f"{text} or {name} is missing"
+
+
+def _between_text(name: str, predictor: Predictor, low: float, high: float) -> str:
+    """low <= x <= high, of which either may be NaN. A typed `0 < x < 3` is written as it was."""
+    upper = "" if math.isnan(high) else f" {cut_test(predictor, high, left=True)}"
+    if math.isnan(low):
+        return name + upper
+    least, or_equal = predictor.text(low), "="
+    below = math.nextafter(low, -math.inf)
+    if predictor.kind is Kind.NUMERIC and is_far_shorter(below, low):
+        least, or_equal = exact(below), ""
+    return f"{least} <{or_equal} {name}{upper}" if upper else f"{name} >{or_equal} {least}"
 
 
 def _column_lines(tree: Tree, training: dict[int, str]) -> Iterator[str]:
@@ -114,9 +166,11 @@ def _column_text(predictor: Predictor) -> str:
 
 
 def _role_lines(tree: Tree) -> Iterator[str]:
-    for role, name in asdict(tree.roles).items():
-        if name != getattr(Roles, role):
+    for role in ROLES:
+        if (name := getattr(tree.roles, role)) != getattr(Roles, role):
             yield f"{role}: {written_name(name)}"
     if not tree.loss.is_squared:
         power = f" {exact(tree.loss.power)}" if tree.loss.stated_power else ""
         yield f"loss: {tree.loss.name}{power}"
+    if any(predictor.is_float32 for predictor in tree.predictors):
+        yield "precision: float32  # as in scikit-learn, numbers are rounded before a comparison"

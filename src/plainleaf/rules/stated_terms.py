@@ -29,14 +29,14 @@ def stated_equation(rule: Rule, columns: RuleColumns) -> Equation:
 
 def _slope(term: SlopeTerm, column: RuleColumn, rule: Rule) -> Slope:
     if column.predictor.has_levels:
-        problem = f"{term.name!r} has levels, so it takes amounts such as {{a: 2}}, not a slope."
+        problem = f"{term.name!r} has levels, so give an amount for each, as in g{{a: 2}}."
         raise rule.error_at(term.name, problem)
     centre, low, high = (
         default if text is None else column.number(text, rule)
         for text, default in ((term.centre, 0.0), (term.low, -math.inf), (term.high, math.inf))
     )
     if low > high:
-        raise error_on(rule.line, f"the limits of {term.name!r} are in the wrong order.")
+        raise error_on(rule.line, f"in clip({term.name}, ...), write the lower limit first.")
     return Slope(column.index, term.slope, centre, low, high, unit_of(column.predictor))
 
 

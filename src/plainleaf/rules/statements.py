@@ -6,8 +6,10 @@ from typing import NamedTuple
 
 from plainleaf.data.predictors import Predictor
 from plainleaf.errors import PlainleafError
-from plainleaf.rules.tokens import Tokens
+from plainleaf.rules.tokens import Tokens, error_on
 from plainleaf.tree.losses import Loss
+
+LeafLines = tuple[int, int]  # a node, by the first and the last line of the leaves below it
 
 
 class Bound(NamedTuple):
@@ -51,6 +53,19 @@ class Value:
 
 
 @dataclass(frozen=True)
+class Figures:
+    """What the text states about a node's training rows. NaN: not stated."""
+
+    n: float = math.nan
+    weight: float = math.nan
+    mean: float = math.nan
+    deviance: float = math.nan  # the RSS, under squared error
+
+
+NO_FIGURES = Figures()
+
+
+@dataclass(frozen=True)
 class Rule:
     """A leaf's rule, or a `training:` line."""
 
@@ -59,12 +74,17 @@ class Rule:
     conditions: list[Condition]
     value: Value = Value()
     also: tuple[tuple[str, str], ...] = ()  # the fallbacks it takes: (name, "missing" or "new")
+    figures: Figures = NO_FIGURES
+    label: str = ""
+    is_training: bool = False
 
     def error_at(self, word: str, problem: str) -> PlainleafError:
         """An error that points at a word of the line."""
         tokens = Tokens(self.line, self.text)
         words = [token.strip("\"'`“”") for token in tokens.written]
-        return tokens.error(problem, words.index(word) if word in words else 0)
+        if word not in words:  # in a nested tree, the condition is on an earlier line
+            return error_on(self.line, problem)
+        return tokens.error(problem, words.index(word))
 
 
 @dataclass
@@ -75,3 +95,10 @@ class RuleSet:
     declared: dict[str, Predictor] = field(default_factory=dict)  # from `column:`
     roles: dict[str, str] = field(default_factory=dict)
     loss: Loss = field(default_factory=Loss)
+    depths: list[float] = field(default_factory=list)  # from `depths:`
+    is_float32: bool = False  # from `precision:`
+    branches: dict[LeafLines, Rule] = field(default_factory=dict)  # of a pasted tree
+    fallbacks: set[LeafLines] = field(default_factory=set)  # pasted nodes that take the fallback
+    remarks: list[str] = field(default_factory=list)
+    notices: list[str] = field(default_factory=list)
+    directives: set[str] = field(default_factory=set)  # those that have been read

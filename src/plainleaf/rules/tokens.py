@@ -149,7 +149,10 @@ class Tokens:
             return text
         start = self.at
         if self.peek() == "missing" and self.peek(1) in _STOPS:
-            raise self.error("write `x is missing` for a missing value; quote a level so named.")
+            raise self.error(
+                "for a missing value, write `x is missing`. For a level with this name, write"
+                ' "missing" in quotes.'
+            )
         while self.peek() not in _STOPS and self.peek() not in _QUOTES:
             self.at += 1
         if self.at == start:

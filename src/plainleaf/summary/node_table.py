@@ -95,10 +95,12 @@ def _notes(tree: Tree, nodes: list[int], is_folded: bool) -> Iterator[str]:
         weight = measures.node_stats(tree).weight
         usual = splits.falling_back_to_heavier(weight).fallback_left
         branch = "first" if math.isnan(weight[0]) else "larger"
-        yield f"A missing value or a level that a test does not cover follows the {branch} branch."
+        what = "a missing value or a level" if splits.tests_levels else "a missing value"
+        yield f"A row with {what} that a test does not mention takes the {branch} branch."
         is_unusual = (usual != splits.fallback_left)[splits.parent]
         if unusual := [f"node {node + 1}" for node in children if is_unusual[node]]:
-            yield f"The exceptions: it goes to {in_words(unusual, most=len(unusual))}."
+            opening = "The exception" if len(unusual) == 1 else "The exceptions"
+            yield f"{opening}: such a row goes to {in_words(unusual, most=len(unusual))}."
 
 
 def _takes_the_uncovered(tree: Tree, child: int) -> bool:

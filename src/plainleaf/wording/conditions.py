@@ -5,13 +5,13 @@ from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from plainleaf.data.predictors import NEW_LEVEL, Kind, Predictor
-from plainleaf.numbers import exact
+from plainleaf.numbers import exact, is_far_shorter
+from plainleaf.tree.float32_cuts import float32_neighbours
 from plainleaf.tree.regions import Constraint, Region
 from plainleaf.tree.splits import Split
 from plainleaf.wording.notation import written_level, written_name
 
 _FEW_LEVELS = 12
-_FAR_SHORTER = 4  # characters
 
 
 class CutText(NamedTuple):
@@ -31,8 +31,13 @@ def side_text(split: Split, left: bool, predictors: Sequence[Predictor], brief: 
     if math.isnan(split.cut):
         levels = frozenset(code for code, goes in split.levels.items() if goes == left)
         missing = split.missing_left == left
-        if not levels and not missing:  # a typed `g != a`, with no other level known
-            return _others_text(written_name(predictor.name), predictor, split.levels, brief)
+        if NEW_LEVEL in levels or not (levels or missing):  # typed as `g != a`
+            others = [code for code, goes in split.levels.items() if goes != left]
+            if others:
+                name = written_name(predictor.name)
+                text = _others_text(name, predictor, others, brief)
+                return f"{text} or {name} is missing" if missing else text
+            return f"{written_name(predictor.name)} is not missing"
         side = Constraint(levels=levels, missing=missing)
     else:
         side = Constraint().narrowed(split, left, predictor)
@@ -83,7 +88,9 @@ def cut_text(predictor: Predictor, cut: float) -> CutText:
     if predictor.kind is not Kind.NUMERIC:
         return CutText(predictor.text(cut), True)
     last, first = cut, math.nextafter(cut, math.inf)
-    if _is_far_shorter(first, last):
+    if predictor.is_float32:  # 82.50000381469727 is where x <= 82.5 ends, in float32
+        last, first = float32_neighbours(cut) or (last, first)
+    if is_far_shorter(first, last):
         return CutText(exact(first), False)
     return CutText(exact(last), True)
 
@@ -92,13 +99,9 @@ def bound_text(predictor: Predictor, value: float) -> str:
     """An end of a range. That of a typed `x < 3` is `just below 3`."""
     if predictor.kind is Kind.NUMERIC:
         for words, direction in (("just below", math.inf), ("just above", -math.inf)):
-            if _is_far_shorter(neighbour := math.nextafter(value, direction), value):
+            if is_far_shorter(neighbour := math.nextafter(value, direction), value):
                 return f"{words} {exact(neighbour)}"
     return predictor.text(value)
-
-
-def _is_far_shorter(number: float, other: float) -> bool:
-    return math.isfinite(number) and len(exact(number)) + _FAR_SHORTER <= len(exact(other))
 
 
 def _set_text(name: str, predictor: Predictor, codes: frozenset[int], brief: bool) -> str:
@@ -115,7 +118,7 @@ def _others_text(name: str, predictor: Predictor, codes: Iterable[int], brief: b
 
 
 def level_set(predictor: Predictor, codes: Iterable[int], brief: bool = False) -> str:
-    ordered = sorted(codes)
+    ordered = sorted(code for code in codes if code != NEW_LEVEL)
     shown = ordered[: _FEW_LEVELS - 2] if brief and len(ordered) > _FEW_LEVELS else ordered
     words = [written_level(predictor.levels[code]) for code in shown]
     if len(shown) < len(ordered):

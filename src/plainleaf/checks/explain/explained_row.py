@@ -8,7 +8,7 @@ from plainleaf.arrays import Floats
 from plainleaf.checks.explain.trace import Trace, Turn, for_audit
 from plainleaf.checks.support.audit import audit_rows
 from plainleaf.checks.support.verdicts import BEYOND_RANGE, TIERS, Support
-from plainleaf.data.predictors import NEW_LEVEL, Kind
+from plainleaf.data.predictors import NEW_LEVEL, Kind, Predictor
 from plainleaf.data.tables import Table
 from plainleaf.phrases import in_words
 from plainleaf.summary import measures
@@ -173,13 +173,20 @@ def _room(tree: Tree, traced: Trace) -> Iterator[Room]:
         if predictor.has_levels or predictor.kind is Kind.BOOLEAN or math.isnan(x):
             continue
         side, unit = traced.region.get(j, Constraint()), unit_of(predictor)
-        low, high = side.low, side.high
-        condition = condition_text(predictor, Constraint(low, high, missing=False))
-        is_cut = [math.isinf(end) or cut_text(predictor, end)[1] for end in (low, high)]
-        low = low if is_cut[0] else math.nextafter(low, math.inf)
-        high = high if is_cut[1] else math.nextafter(high, math.inf)
-        ends = (low, high, not is_cut[0], is_cut[1], (x - low) / unit, (high - x) / unit)
+        condition = condition_text(predictor, Constraint(side.low, side.high, missing=False))
+        (low, low_goes_left), (high, high_goes_left) = (
+            _as_worded(predictor, cut) for cut in (side.low, side.high)
+        )
+        ends = (low, high, not low_goes_left, high_goes_left, (x - low) / unit, (high - x) / unit)
         yield Room(predictor.name, predictor.text(x), condition, *ends)
+
+
+def _as_worded(predictor: Predictor, cut: float) -> tuple[float, bool]:
+    """The number that a cut's wording names, and whether that number itself goes left."""
+    if math.isinf(cut) or predictor.kind is not Kind.NUMERIC:
+        return cut, True
+    text, goes_left = cut_text(predictor, cut)
+    return float(text), goes_left
 
 
 def _caution(tree: Tree, node: int) -> str:

@@ -1,0 +1,1 @@
+"""Trees as other programs print them. Each form has a `recognises` and a `read`."""
