@@ -9,6 +9,7 @@ import numpy as np
 
 from plainleaf.data.predictors import Kind
 from plainleaf.errors import PlainleafError
+from plainleaf.evidence.line_cautions import line_cautions
 from plainleaf.numbers import exact, rounded
 from plainleaf.phrases import counted, in_words
 from plainleaf.regression.line_fit import MOST_LEVELS, MOST_TERMS, NoLine
@@ -185,6 +186,7 @@ def _notes(tree: Tree, line: Line, terms: tuple[Term, ...]) -> Iterator[str]:
     if "not settled" in marks:
         yield "Not settled: this level, or its reference, has only zeros, so no figure fits it."
     yield from _left_out(tree, line)
+    yield from line_cautions(tree)
     yield "Beyond the data, the line keeps its slope and a tree stays flat. Both are assumptions."
 
 

@@ -6,11 +6,12 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from plainleaf.arrays import Floats, Ints
+from plainleaf.arrays import Floats, Indices, Ints
 from plainleaf.checks.support.audit_summary import AuditSummary as AuditSummary
 from plainleaf.checks.support.reasons import Judged, reasons, why_no_intervals
 from plainleaf.checks.support.verdicts import TIERS, Verdicts, judge
 from plainleaf.data.encoding import encode
+from plainleaf.data.roles import role_column
 from plainleaf.data.tables import Table
 from plainleaf.evidence.intervals import interval_bounds
 from plainleaf.prediction import Scaling, scaling_for, table_for
@@ -57,7 +58,7 @@ def audit_rows(
         notes[_NO_LINE] = np.flatnonzero(~np.isfinite(line))
         line[notes[_NO_LINE]] = np.nan
     if tree.evidence.intervals:
-        lower, upper = interval_bounds(tree, leaf_of_row, prediction, scaling.exposure)
+        lower, upper = _bounds(tree, table, scaling, leaf_of_row, prediction)
         notes[_ODD_EXPOSURE] = np.flatnonzero(np.isnan(lower) & ~verdicts.on_used)
         notes[_ALARMED] = alarmed = np.flatnonzero(verdicts.on_used)
         lower[alarmed] = upper[alarmed] = np.nan
@@ -67,6 +68,24 @@ def audit_rows(
     reason = reasons(Judged(tree, table, x, leaf_of_row, scaling.exposure, verdicts), notes, ending)
     leaf = tree.splits.leaf_number.astype(np.int64).take(leaf_of_row)
     return Audit(scaling, value, prediction, leaf, verdicts, reason, line, lower, upper)
+
+
+def _bounds(
+    tree: Tree, table: Table, scaling: Scaling, leaf_of_row: Indices, prediction: Floats
+) -> tuple[Floats, Floats]:
+    def known(name: str, role: str) -> Floats:
+        if table.find(name) is None:
+            return np.full(len(table), np.nan)
+        return role_column(table, name, role).numbers().floats
+
+    exposure, offset, weight = scaling.exposure, scaling.offset, None
+    if offset is not None and scaling.divisor is not None:
+        offset = offset / scaling.divisor
+    elif offset is not None and tree.roles.exposure:
+        exposure = known(tree.roles.exposure, "exposure")
+    if tree.roles.weights and tree.evidence.intervals_by_weight:
+        weight = known(tree.roles.weights, "weights")
+    return interval_bounds(tree, leaf_of_row, prediction, exposure, weight, offset)
 
 
 def audit_table(

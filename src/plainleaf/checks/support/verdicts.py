@@ -76,7 +76,7 @@ class Verdicts:
     leaf_slot: Indices  # the entry of `tree.evidence.leaf_ranges` that the row lies outside
     fallback: Indices  # the first node on the path that never saw the row's level or missing value
     leverage: Floats | None  # see `joint.leverages`
-    on_used: Bools  # alarmed by the exposure, or by a predictor that the tree uses
+    on_used: Bools  # alarmed by a predictor that the tree uses
 
     @property
     def is_alarm(self) -> Bools:
@@ -149,7 +149,7 @@ def judge(
     far_exposure, overall = np.zeros(0, np.int64), tier
     if exposure is not None:
         far_exposure, overall = np.flatnonzero(exposure > exposure_limit(tree)), tier.copy()
-        overall[far_exposure], on_used[far_exposure] = BEYOND_RANGE, True
+        overall[far_exposure] = BEYOND_RANGE
     causes = (culprit, partner, partner_tier, alarms, leaf_slot, fallback)
     return Verdicts(overall, tier, far_exposure, *causes, leverage, on_used)
 
