@@ -15,7 +15,15 @@ from plainleaf.model import Model
 from plainleaf.model_file.storage import model_json
 from plainleaf.wording.document import as_json as json_text
 
-_FORMS = {".sql": "sql", ".rules": "rules", ".txt": "rules", ".csv": "csv", ".json": "json"}
+_FORMS = {
+    ".sql": "sql",
+    ".xlsx": "excel",
+    ".rules": "rules",
+    ".txt": "rules",
+    ".csv": "csv",
+    ".json": "json",
+}
+_APPLIES_TO = {"dialect": ["sql"], "table": ["sql"], "prefix": ["sql"], "rates": ["sql", "excel"]}
 
 
 @click.command()
@@ -23,8 +31,8 @@ _FORMS = {".sql": "sql", ".rules": "rules", ".txt": "rules", ".csv": "csv", ".js
 @click.option(
     "--to",
     "form",
-    type=click.Choice(["sql", "rules", "csv", "json"]),
-    help="A scoring query, the rules, the leaf table or the model file. By default, as -o ends.",
+    type=click.Choice(["sql", "excel", "rules", "csv", "json"]),
+    help="A query, a workbook, the rules, the leaf table or the model. By default, as -o ends.",
 )
 @click.option("--output", "-o", metavar="FILE", help="Write here, not to standard output.")
 @click.option(
@@ -42,7 +50,9 @@ _FORMS = {".sql": "sql", ".rules": "rules", ".txt": "rules", ".csv": "csv", ".js
     help="SQL: the table or view to score, such as sales.cars.",
 )
 @click.option("--prefix", default="", metavar="TEXT", help="SQL: put before the added names.")
-@click.option("--rates", is_flag=True, help="SQL: predict rates, without the exposure column.")
+@click.option(
+    "--rates", is_flag=True, help="SQL, Excel: predict rates, without the exposure column."
+)
 @common.json_option
 @common.rules_data_options
 @reading_options
@@ -61,22 +71,31 @@ def export(
 ) -> None:
     """Write MODEL, a saved model or a rules file, in another form.
 
-    The query returns the table's columns, then prediction, leaf and support.
+    The query returns the table's columns, then prediction, leaf and support. The workbook gives
+    the same three for rows that are typed into it, and --data fills its first rows.
 
     \b
     plainleaf export model.json --to sql --dialect postgres --table sales.cars
+    plainleaf export model.json -o tariff.xlsx --data quotes.csv
     plainleaf export model.json -o leaves.csv
     """
     form = form or _FORMS.get(Path(output or "").suffix.lower()) or ("json" if as_json else None)
     if form is None:
-        raise PlainleafError("Say what to write: --to sql, rules, csv or json.")
+        raise PlainleafError("Say what to write: --to sql, excel, rules, csv or json.")
     source_of = click.get_current_context().get_parameter_source
-    for name in ("dialect", "table", "prefix", "rates"):
-        if form != "sql" and source_of(name) is not ParameterSource.DEFAULT:
-            raise PlainleafError(f"--{name} applies only to --to sql.")
+    for name, forms in _APPLIES_TO.items():
+        if form not in forms and source_of(name) is not ParameterSource.DEFAULT:
+            raise PlainleafError(f"--{name} applies only to --to {' or '.join(forms)}.")
     common.refuse_overwrite([output], model_path, rules_data)
-    model = common.open_model(model_path, read(rules_data) if rules_data else None, target)
-    if form == "csv":
+    data = read(rules_data) if rules_data else None
+    model = common.open_model(model_path, data, target)
+    if form == "excel":
+        from plainleaf.excel import write_workbook
+
+        if not output or as_json:
+            raise PlainleafError("A workbook cannot be printed. Use -o NAME.xlsx, without --json.")
+        write_workbook(model.tree, output, data, rates)
+    elif form == "csv":
         _write_leaves(model, output, as_json)
     elif form == "json":
         _write(model_json(model.tree), output)

@@ -1,1 +1,1 @@
-"""A tariff: a frequency tree times a severity tree, as one tree."""
+"""A tariff from a frequency and a severity, and what exports need in order to price."""
