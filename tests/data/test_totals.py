@@ -74,3 +74,10 @@ def test_a_total_in_the_first_row(saved):
 def test_the_margin_of_a_pivot_table_of_means(saved):
     with pytest.raises(PlainleafError, match="totals row"):
         read(saved("g,y\na,10\nb,20\nc,60\nAll,17.5\n"))
+
+
+def test_rows_in_pairs_are_no_subtotals(saved):
+    rows = [f"{year},{who},{year % 7}" for year in range(1970, 1990) for who in ("Men", "Women")]
+    rows.insert(10, "0,Guest,0")
+    rows.insert(10, "1,Guest,3")
+    assert len(read(saved("\n".join(["year,division,y", *rows])))) == 42

@@ -155,7 +155,8 @@ def _add_up(values: Floats, marked: Bools) -> bool:
     sums = np.append(0, np.where(marked, 0, values).cumsum()[marked])
     counts = np.append(0, (~marked).cumsum()[marked])
     plain = values[~marked]
-    if np.count_nonzero(plain) < len(sums) + 1:
+    repeats = np.count_nonzero((values == np.roll(values, 1))[marked])
+    if np.count_nonzero(plain) <= len(sums) or 2 * repeats >= len(sums):
         return False  # rows that merely come in equal pairs
 
     def agrees(k: int, value: float, as_mean: bool) -> bool:
