@@ -6,23 +6,21 @@ import warnings
 from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
-
-from plainleaf.data.containers import DictTable
 from plainleaf.data.tables import as_table
 from plainleaf.data.text.decoding import read_text
 from plainleaf.data.training import Names, training_set
 from plainleaf.errors import PlainleafError, PlainleafWarning
 from plainleaf.evidence.gathering import fit_with_evidence
+from plainleaf.growing.own_folds import are_own_folds, own_plan
+from plainleaf.growing.requirements import refuse_unused_exposure
 from plainleaf.model import Model
 from plainleaf.progress import tree_progress
 from plainleaf.threads import checked_threads
-from plainleaf.tree.options import ALLOWED, Options
+from plainleaf.tree.options import ALLOWED, Options, whole_number
 
 if TYPE_CHECKING:
     import polars as pl
 
-    from plainleaf.arrays import Ints
     from plainleaf.atomic import PathLike
     from plainleaf.checks.interactions.interaction_report import InteractionReport
     from plainleaf.data.dataset import Dataset
@@ -56,6 +54,7 @@ def fit(
     prune: float | str = "auto",
     cp: float | None = None,
     folds: Any = 10,
+    find_groups: bool = True,
     seed: int = 0,
     search: str = "greedy",
     time_limit: float | None = None,
@@ -73,13 +72,13 @@ def fit(
         offset: another model's prediction for each row. The tree then finds corrections to it.
         groups: a column or labels. Rows of one group, such as one patient's, share a fold.
         forward_by: a column, such as the year. Each fold is predicted from earlier rows only.
+        folds: as below; also a scikit-learn splitter, or its pairs of train and test rows.
         no_exposure: "leave_out" leaves out, and counts, rows with a claim but no exposure.
         threads: by default, or with -1, all cores. The result does not depend on it.
         progress: show a bar on standard error during long work.
     """
     given = {name: value for name, value in locals().items() if name in ALLOWED}
     table = as_table(data)
-    has_labels = isinstance(folds, Iterable)
     if isinstance(folds, str):
         exclude = [*([exclude] if isinstance(exclude, str) else exclude or ()), folds]
     rows = training_set(
@@ -95,16 +94,21 @@ def fit(
         forward_by=forward_by,
         no_exposure=no_exposure,
     )
-    fold_of_row = _fold_numbers(table, rows, folds) if has_labels else None
+    plan = None
+    if are_own_folds(folds):
+        plan = own_plan(table, rows, folds, whole_number("seed", seed, 0))
+        given["folds"] = max(len(plan.folds), 2)
     given["monotone"] = _by_predictor(table, rows, monotone)
-    if fold_of_row is not None:
-        given["folds"] = int(fold_of_row.max()) + 1
-    options = Options(**given, own_folds=has_labels).checked()
+    options = Options(**given, own_folds=plan is not None).checked()
+    if predictors is None:
+        refuse_unused_exposure(rows, options)
     threads = checked_threads(threads)
     with tree_progress(progress) as on_tree:
-        tree = fit_with_evidence(rows, options, fold_of_row, threads, on_tree)
+        tree = fit_with_evidence(rows, options, plan, threads, on_tree)
+    used = {*vars(rows.roles).values(), *(predictor.name for predictor in rows.predictors)}
+    unused = tuple(name for name in table.names if name not in used)
     _tell(tree.provenance.notices)
-    return Model(tree)
+    return Model(tree.with_provenance(left_out_columns=unused))
 
 
 fit.__doc__ = (fit.__doc__ or "").rstrip() + "".join(
@@ -228,24 +232,3 @@ def _by_predictor(table: Table, rows: Dataset, monotone: Any) -> Any:
     for name in signs.keys() - {predictor.name for predictor in rows.predictors}:
         raise PlainleafError(f"monotone names {name!r}, which is not among the predictors.")
     return signs
-
-
-def _fold_numbers(table: Table, rows: Dataset, folds: Any) -> Ints:
-    """The user's fold labels as numbers from 0, for the rows in use."""
-    if isinstance(folds, str):
-        labels = table.column(table.require(folds, "folds column")).labelled()
-    else:
-        folds = folds if hasattr(folds, "__len__") else list(folds)
-        if len(folds) != len(table):
-            raise PlainleafError(
-                f"folds has {len(folds):,} labels, but the data has {len(table):,} rows."
-            )
-        labels = DictTable({"folds": folds}).column("folds").labelled()
-    codes = labels.take(rows.source_rows).codes
-    if (codes < 0).any():
-        row = rows.row_number(int(np.argmax(codes < 0)))
-        raise PlainleafError(f"The fold label is missing in row {row:,}.")
-    distinct, numbers = np.unique(codes, return_inverse=True)
-    if len(distinct) < 2:
-        raise PlainleafError("folds needs at least two different labels.")
-    return numbers.astype(np.int64)

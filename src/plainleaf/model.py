@@ -207,6 +207,18 @@ class Model:
             node=node,
         )
 
+    def prune(
+        self, alpha: float | None = None, cp: float | None = None, leaves: int | None = None
+    ) -> Model:
+        """A smaller model, cut back from this one. Give one of the three.
+
+        `alpha` is the cost of a leaf in RSS (deviance) units, and `cp` is that cost as a share of
+        the root's RSS, as in rpart. `leaves` asks for the best subtree of that size.
+        """
+        from plainleaf.growing.subtrees import pruned
+
+        return Model(pruned(self.tree, alpha, cp, leaves))
+
     def leaves(self) -> pl.DataFrame:
         """One row a leaf, left to right."""
         from plainleaf.summary.model_tables import leaf_table

@@ -44,8 +44,8 @@ def _fit_option(name: str) -> Decorator:
     option = partial(click.option, flag, help=allowed.meaning)
     if name == "monotone":
         return option(multiple=True, metavar="NAME=1|-1")
-    if name == "balance":
-        return click.option("--balance/--no-balance", default=True, help=allowed.meaning)
+    if getattr(Options, name) is True:
+        return click.option(f"{flag}/--no-{flag[2:]}", default=True, help=allowed.meaning)
     option = partial(option, default=getattr(Options, name), show_default=True)
     if allowed.number is None:
         return option(type=click.Choice(allowed.words))

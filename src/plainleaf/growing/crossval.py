@@ -8,9 +8,10 @@ import numpy as np
 
 from plainleaf.arrays import Bools, Floats, Indices, Ints
 from plainleaf.data.dataset import Dataset
+from plainleaf.growing.folds import Fold, FoldPlan
 from plainleaf.growing.pruning import PruningSequence, collapse_alphas
 from plainleaf.threads import run_all
-from plainleaf.tree.losses import TIE_TOLERANCE
+from plainleaf.tree.losses import TIE_TOLERANCE, Loss
 from plainleaf.tree.routing import find_leaves
 from plainleaf.tree.splits import Splits
 from plainleaf.tree.statistics import NodeStats
@@ -34,20 +35,31 @@ class Unpruned(Protocol):
 
 
 @dataclass(frozen=True, eq=False)
-class _ScoredFold:
-    """One fold's tree, kept so that its predictions can be read at whichever size is chosen."""
+class Lifetimes:
+    """By node of a fold's tree: the positions in the sequence at which it appears, and splits."""
 
-    tree: Unpruned
-    rows: Ints  # held out
-    leaves: Indices  # by held-out row
-    appears_at: Indices  # by node: the first position in the sequence that has it
+    appears_at: Indices
     splits_at: Indices
 
-    def predictions(self, position: int) -> Floats:
-        # In preorder, a row's leaf is the last remaining leaf at or before its full tree's leaf.
+    @staticmethod
+    def of(
+        splits: Splits, stats: NodeStats, sequence: PruningSequence, share: float
+    ) -> "Lifetimes":
+        """`share` is the fold's part of the whole weight."""
+        # Each size stands for the geometric mean of the alphas between which it is the best.
+        roots = np.sqrt(sequence.alpha)
+        typical = np.append(np.inf, roots[1:] * roots[:-1]) * (1 + TIE_TOLERANCE)
+        alpha = collapse_alphas(splits, stats)
+        splits_at = np.searchsorted(-typical * share, -alpha, side="right").astype(np.int32)
+        appears_at = splits_at[splits.parent]
+        appears_at[0] = 0
+        return Lifetimes(appears_at, splits_at)
+
+    def stand_ins(self, position: int) -> Indices:
+        """By leaf node of the whole tree, the node that is its leaf at this position."""
+        # In preorder, that is the last remaining leaf at or before it.
         is_leaf = (self.appears_at <= position) & (position < self.splits_at)
-        nodes = np.arange(len(is_leaf), dtype=np.int32)
-        return self.tree.predict(self.rows, np.maximum.accumulate(nodes * is_leaf)[self.leaves])
+        return np.maximum.accumulate(np.arange(len(is_leaf), dtype=np.int32) * is_leaf)
 
     def by_size(self, amount: Floats, sizes: int) -> Floats:
         """By position in the sequence, the sum of `amount` over the nodes that are leaves there."""
@@ -65,48 +77,79 @@ class _ScoredFold:
 
 
 @dataclass(frozen=True, eq=False)
+class _ScoredFold:
+    """One fold's tree, kept so that its predictions can be read at whichever size is chosen."""
+
+    tree: Unpruned
+    rows: Ints  # held out
+    leaves: Indices  # by held-out row
+    lifetimes: Lifetimes
+
+    def predictions(self, position: int) -> Floats:
+        return self.tree.predict(self.rows, self.lifetimes.stand_ins(position)[self.leaves])
+
+
 class CrossValidation:
-    error: Floats  # held-out deviance, by position in the sequence
-    standard_error: Floats
-    folds: list[_ScoredFold]
+    """See `sizing.Validation`. Errors are scaled to the whole data, however much was tested."""
+
+    def __init__(
+        self,
+        grow: Callable[[Bools], Unpruned],
+        data: Dataset,
+        loss: Loss,
+        sequence: PruningSequence,
+        plan: FoldPlan,
+        threads: int,
+    ) -> None:
+        """`grow` makes a tree from the rows marked."""
+        total_weight = data.weight_or_ones.sum()
+
+        def score(fold: Fold) -> tuple[_ScoredFold, list[Floats]]:
+            tree, rows = grow(fold.train), fold.test
+            share = tree.stats.weight[0] / total_weight
+            lifetimes = Lifetimes.of(tree.splits, tree.stats, sequence, share)
+            leaves = find_leaves(tree.splits, data.x[rows], threads=1)
+            sums = tree.error_sums(data, rows, leaves)
+            by_size = [lifetimes.by_size(amount, len(sequence.alpha)) for amount in sums.T]
+            return _ScoredFold(tree, rows, leaves, lifetimes), by_size
+
+        scored = run_all(score, plan.folds, threads)
+        self._folds, self.fold_count = [fold for fold, _ in scored], len(scored)
+        self._loss, self._rows = loss, len(data)
+        self._tested = tested = np.concatenate([fold.test for fold in plan.folds])
+        self._y, self._weight = data.y[tested], data.weight_or_ones[tested]
+        self._scale = total_weight / self._weight.sum()
+        repeats = len(tested) / np.count_nonzero(np.bincount(tested))
+        self._independent_units: Ints | None = tested if repeats > 1 else None
+        if plan.groups is not None:
+            self._independent_units = plan.groups[tested]
+        error, weighted, squared = np.sum([totals for _, totals in scored], axis=0)
+        mean = error / self._weight.sum()
+        with np.errstate(invalid="ignore"):  # an infinite error has no standard error
+            variance = squared - 2 * mean * weighted + mean * mean * np.square(self._weight).sum()
+            self.standard_error: Floats = np.sqrt(np.maximum(variance, 0) * repeats) * self._scale
+        self.error: Floats = error * self._scale
 
     def held_out(self, position: int) -> Floats:
-        """Each row's prediction from the tree of this size that did not see it."""
-        predictions = np.empty(sum(len(fold.rows) for fold in self.folds))
-        for fold in self.folds:
-            predictions[fold.rows] = fold.predictions(position)
+        """Each row's prediction from a tree of this size that did not see it; NaN if untested."""
+        predictions = np.full(self._rows, np.nan)
+        predictions[self._tested] = self._predictions(position)
         return predictions
 
+    def paired_with(self, other: int) -> Callable[[int], float]:
+        others_errors, total_weight = self._errors_at(other), self._weight.sum()
 
-def cross_validate(
-    grow: Callable[[Bools], Unpruned],
-    data: Dataset,
-    sequence: PruningSequence,
-    fold_of_row: Ints,
-    threads: int,
-) -> CrossValidation:
-    """`grow` makes a tree from the rows marked."""
-    # Each size stands for the geometric mean of the alphas between which it is the best.
-    roots = np.sqrt(sequence.alpha)
-    typical = np.append(np.inf, roots[1:] * roots[:-1]) * (1 + TIE_TOLERANCE)
-    weight = data.weight_or_ones
-    total_weight = weight.sum()
+        def standard_error(position: int) -> float:
+            gaps = self._errors_at(position) - others_errors
+            gaps = self._weight * (gaps - self._weight @ gaps / total_weight)
+            if self._independent_units is not None:
+                gaps = np.bincount(self._independent_units, gaps).astype(float)
+            return float(np.sqrt(gaps @ gaps) * self._scale)
 
-    def score(number: int) -> tuple[_ScoredFold, list[Floats]]:
-        tree, rows = grow(fold_of_row != number), np.flatnonzero(fold_of_row == number)
-        alpha, share = collapse_alphas(tree.splits, tree.stats), tree.stats.weight[0] / total_weight
-        splits_at = np.searchsorted(-typical * share, -alpha, side="right").astype(np.int32)
-        appears_at = splits_at[tree.splits.parent]
-        appears_at[0] = 0
-        leaves = find_leaves(tree.splits, data.x[rows], threads=1)
-        fold = _ScoredFold(tree, rows, leaves, appears_at, splits_at)
-        sums = tree.error_sums(data, rows, leaves)
-        return fold, [fold.by_size(amount, len(typical)) for amount in sums.T]
+        return standard_error
 
-    scored = run_all(score, range(fold_of_row.max() + 1), threads)
-    error, weighted, squared = np.sum([totals for _, totals in scored], axis=0)
-    mean = error / total_weight
-    with np.errstate(invalid="ignore"):  # an infinite error has no standard error
-        variance = squared - 2 * mean * weighted + mean * mean * np.square(weight).sum()
-        standard_error = np.sqrt(np.maximum(variance, 0))
-    return CrossValidation(error, standard_error, [fold for fold, _ in scored])
+    def _predictions(self, position: int) -> Floats:
+        return np.concatenate([fold.predictions(position) for fold in self._folds])
+
+    def _errors_at(self, position: int) -> Floats:
+        return self._loss.deviances(self._y, self._predictions(position))

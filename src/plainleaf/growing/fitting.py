@@ -10,12 +10,17 @@ import numpy as np
 
 from plainleaf.arrays import Bools, Floats, Indices, Ints
 from plainleaf.data.dataset import Dataset
+from plainleaf.growing import cautions
 from plainleaf.growing.constant_leaves import ConstantSearch
-from plainleaf.growing.crossval import Unpruned, cross_validate
-from plainleaf.growing.folds import deal_folds, shuffled_ranks
+from plainleaf.growing.crossval import CrossValidation, Unpruned
+from plainleaf.growing.folds import FoldPlan, plan_folds
 from plainleaf.growing.greedy.grower import Grower
+from plainleaf.growing.leaf_values import balanced
+from plainleaf.growing.poisson_cells import position_by_poisson_law
+from plainleaf.growing.preparation import capped, with_excess_spread
 from plainleaf.growing.pruning import PruningSequence
-from plainleaf.growing.requirements import check_fit, guard_notices, leak_notices
+from plainleaf.growing.requirements import check_fit, leak_notices
+from plainleaf.growing.shuffling import shuffled_ranks
 from plainleaf.growing.sizing import choose_size
 from plainleaf.threads import thread_count
 from plainleaf.tree.options import Options
@@ -49,42 +54,90 @@ class Search(Protocol):
 class Fitted:
     tree: Tree
     leaf_of_row: Indices
-    held_out: Floats | None = None  # each row's cross-validated prediction, at the chosen size
+    held_out: Floats | None = None  # by row, the cross-validated prediction; NaN if never tested
+    groups: Ints | None = None  # by row, if some rows are not independent of others
 
 
 def fit_tree(
     data: Dataset,
     options: Options,
-    fold_of_row: Ints | None = None,
+    plan: FoldPlan | Ints | None = None,
     threads: int | None = None,
     progress: Progress | None = None,
 ) -> Fitted:
-    """A tree with its statistics. Ranges, the line and intervals are for the caller to add."""
+    """A tree with its statistics. Ranges, the line and intervals are for the caller to add.
+
+    Rows with an offset must come through `as_corrections`. `plan` may be each row's fold number.
+    """
     check_fit(data, options)
     if not options.is_cross_validated or len(data) == 1:
-        fold_of_row = None
-    elif fold_of_row is None:
-        fold_of_row = deal_folds(data, options.folds, options.seed)
-    if options.leaves == "linear":
-        # That search samples the first rows, so they go in an order set by what they hold.
-        place = shuffled_ranks(data, options.seed)
-        order = np.argsort(place)
-        folds = None if fold_of_row is None else fold_of_row[order]
-        fitted = _fit(data.take(order), options, folds, threads, progress)
-        held_out = None if fitted.held_out is None else fitted.held_out[place]
-        return Fitted(fitted.tree, fitted.leaf_of_row[place], held_out)
+        plan = None
+    elif not isinstance(plan, FoldPlan):
+        plan = plan_folds(data, options) if plan is None else FoldPlan.labelled(plan)
+    limited = capped(data, options.cap)
+    fit = _fit_in_own_order if options.leaves == "linear" else _fit_in_safe_units
+    fitted = fit(limited, options, plan, threads, progress)
+    tree = _with_cautions(fitted, limited, options, plan)
+    if options.cap is not None:
+        tree = with_excess_spread(tree, data, limited)
+    held_out, factor = fitted.held_out, tree.provenance.balance * tree.provenance.cap_load
+    if held_out is not None and factor != 1:
+        held_out = held_out * factor
+    return Fitted(tree, fitted.leaf_of_row, held_out, plan.groups if plan else data.groups)
+
+
+def _with_cautions(fitted: Fitted, data: Dataset, options: Options, plan: FoldPlan | None) -> Tree:
+    tree = fitted.tree
+    assert tree.evidence.stats
+    return tree.with_provenance(
+        notices=(
+            *tree.provenance.notices,
+            *cautions.column_notices(tree, data),
+            *cautions.alpha_notices(options, tree.evidence.stats.deviance[0]),
+        ),
+        remarks=(
+            *tree.provenance.remarks,
+            *([plan.remark] if plan and plan.remark else []),
+            *cautions.guard_remarks(tree, data, options),
+            *cautions.dominant_row_remarks(tree, data, fitted.leaf_of_row),
+        ),
+    )
+
+
+def _fit_in_own_order(
+    data: Dataset,
+    options: Options,
+    plan: FoldPlan | None,
+    threads: int | None,
+    progress: Progress | None,
+) -> Fitted:
+    """For a search that samples the first rows: they go in an order set by what they hold."""
+    place = shuffled_ranks(data, options.seed)
+    order = np.argsort(place)
+    fitted = _fit(data.take(order), options, plan and plan.reordered(order), threads, progress)
+    held_out = None if fitted.held_out is None else fitted.held_out[place]
+    return Fitted(fitted.tree, fitted.leaf_of_row[place], held_out)
+
+
+def _fit_in_safe_units(
+    data: Dataset,
+    options: Options,
+    plan: FoldPlan | None,
+    threads: int | None,
+    progress: Progress | None,
+) -> Fitted:
+    """Scaling by a power of two is exact, and keeps squares from overflowing or vanishing."""
     y_scale = w_scale = 1.0
     if options.fitted_loss.is_squared:
         y_scale, w_scale = _scale_of(data.y), _scale_of(data.weight)
     if y_scale == w_scale == 1:
-        return _fit(data, options, fold_of_row, threads, progress)
-    # Scaling by a power of two is exact, and keeps sums of squares from overflowing or vanishing.
+        return _fit(data, options, plan, threads, progress)
     unit = y_scale * w_scale * y_scale
     scaled = replace(data, y=data.y / y_scale, weight=data.weight_or_ones / w_scale)
     prune = options.prune
     if not isinstance(prune, str):
         prune = min(prune / y_scale / w_scale / y_scale, 1e300)
-    fitted = _fit(scaled, replace(options, prune=prune), fold_of_row, threads, progress)
+    fitted = _fit(scaled, replace(options, prune=prune), plan, threads, progress)
     tree = _rescaled(fitted.tree, y_scale, w_scale, unit).with_provenance(options=options)
     held_out = None if fitted.held_out is None else fitted.held_out * y_scale
     return Fitted(tree, fitted.leaf_of_row, held_out)
@@ -110,11 +163,11 @@ def _rescaled(tree: Tree, y_scale: float, w_scale: float, unit: float) -> Tree:
 def _fit(
     data: Dataset,
     options: Options,
-    fold_of_row: Ints | None,
+    plan: FoldPlan | None,
     threads: int | None,
     progress: Progress | None,
 ) -> Fitted:
-    trees = 1 if fold_of_row is None else int(fold_of_row.max()) + 2
+    trees = 1 + (len(plan.folds) if plan else 0)
     grower = Grower(data, options, threads, trees)
     notices = (*leak_notices(grower), *data.notices)
     search, trees_grown = _search(grower, is_validated=trees > 1), count(2)
@@ -128,23 +181,30 @@ def _fit(
     def assembled(splitting: Bools | None) -> Fitted:
         tree, leaf_of_row = search.finished(splitting)
         tree = replace(tree, roles=data.roles, loss=options.fitted_loss).with_provenance(
-            options=options,
-            rows_left_out=data.rows_left_out,
-            notices=notices,
-            remarks=(*tree.provenance.remarks, *guard_notices(data, options, tree.splits)),
+            options=options, rows_left_out=data.rows_left_out, notices=notices
         )
-        return Fitted(tree, leaf_of_row)
+        return Fitted(balanced(tree), leaf_of_row)
 
     rule, is_constant = options.size_rule, options.leaves == "constant"
     if rule == "none" and is_constant and not options.monotone:
         return assembled(None)
     sequence, validation, held_out = search.sequence(), None, None
-    if fold_of_row is not None:
+    if plan:
         # Only the kernels of constant leaves run side by side well enough to share small jobs.
         fold_threads = thread_count(data.x.size * (30 if is_constant else 1), threads)
-        validation = cross_validate(grow_fold, search.data, sequence, fold_of_row, fold_threads)
-    rule = rule if isinstance(rule, str) else search.own_alpha(rule)
+        validation = CrossValidation(
+            grow_fold, search.data, options.fitted_loss, sequence, plan, fold_threads
+        )
+    if options.cp is not None:
+        rule = options.cp * sequence.baseline
+    elif not isinstance(rule, str):
+        rule = search.own_alpha(rule)
     pruning = choose_size(sequence, rule, validation)
+    is_independent = plan and plan.groups is None and data.time is None
+    if pruning.rule == "paired" and options.fitted_loss.counts_events and is_independent:
+        position = position_by_poisson_law(data, sequence)
+        if position > pruning.chosen:
+            pruning = replace(pruning, chosen=position, rule="poisson")
     fitted = assembled(sequence.splitting(pruning.chosen))
     tree = fitted.tree.with_provenance(pruning=pruning)
     if is_constant and pruning.chosen == 0 and pruning.by_min:

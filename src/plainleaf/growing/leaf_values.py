@@ -1,31 +1,39 @@
-"""What nodes predict: their means, after credibility and monotone rules."""
+"""What nodes predict: their means, after credibility, monotone rules and balance."""
 
 import numpy as np
 
 from plainleaf.arrays import Floats, Indices
 from plainleaf.compiled import kernel, runnable
 from plainleaf.data.predictors import Predictor
-from plainleaf.growing.grown import Grown
 from plainleaf.tree.options import Options
+from plainleaf.tree.splits import Splits
+from plainleaf.tree.statistics import NodeStats, about_values
+from plainleaf.tree.tree import Tree
 
 
-def prior_weight(grown: Grown, options: Options) -> float:
-    """The weight, at the root's mean, that credibility mixes into every node.
+def balanced(tree: Tree) -> Tree:
+    """Scale the values so that they give the training total again, which credibility had moved."""
+    own, stats, leaves = tree.provenance, tree.evidence.stats, tree.splits.leaves
+    if not (own.prior_weight and own.options and own.options.balance and stats):
+        return tree
+    value = tree.value / own.cap_load
+    factor = stats.weight[0] * stats.mean[0] / (stats.weight[leaves] @ value[leaves])
+    if abs(factor - 1) < 1e-14:
+        return tree
+    stats = about_values(stats, tree.splits, tree.loss, value * factor, before=value)
+    tree = tree.with_provenance(balance=float(own.balance * factor))
+    return tree.with_values(tree.value * factor).with_evidence(stats=stats)
 
-    `credibility` counts claims: at 1, a node gains the weight that yields one claim on average.
-    """
-    default = grown.loss.family.credibility
-    credibility = default if options.credibility is None else options.credibility
-    if not credibility:
-        return 0.0
-    weight, mean = grown.stats.weight[0], grown.stats.mean[0]
-    claims = weight * mean if grown.loss.counts_events else np.count_nonzero(grown.y)
-    return float(credibility * weight / claims) if claims else 0.0
 
-
-def node_values(grown: Grown, predictors: tuple[Predictor, ...], options: Options) -> Floats:
-    splits, stats = grown.splits, grown.stats
-    value, prior = stats.mean.copy(), prior_weight(grown, options)
+def node_values(
+    splits: Splits,
+    stats: NodeStats,
+    prior: float,
+    predictors: tuple[Predictor, ...],
+    options: Options,
+) -> Floats:
+    """`prior` is the weight, at the root's mean, that credibility mixes into every node."""
+    value = stats.mean.copy()
     if prior:
         value = (stats.weight * stats.mean + prior * stats.mean[0]) / (stats.weight + prior)
     if options.monotone:

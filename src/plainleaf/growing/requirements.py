@@ -10,17 +10,17 @@ from plainleaf.compiled import kernel, runnable
 from plainleaf.data.dataset import Dataset
 from plainleaf.data.predictors import Kind
 from plainleaf.errors import PlainleafError
+from plainleaf.growing.column_names import names_an_exposure
 from plainleaf.growing.greedy.buckets import Tally, empty_histogram, fill_buckets, tally_of
 from plainleaf.growing.greedy.grower import Grower
-from plainleaf.growing.greedy.guard import guarded_columns
 from plainleaf.growing.greedy.kernels import summarise
 from plainleaf.growing.greedy.state import COUNT, EXCESS, WEIGHT, Histograms, Limits, Rows, lanes
 from plainleaf.numbers import percent, rounded
 from plainleaf.tree.losses import Loss
 from plainleaf.tree.options import Options
-from plainleaf.tree.splits import Splits
 
 MAX_ROWS = 2**31 - 2
+_LEAK_OPENING = "Possible leak:"
 _LEAK_SHARE = 0.95
 _LEAK_LEAST_ROWS = 50
 _LEAK_BUCKETS = 64
@@ -42,6 +42,14 @@ def check_fit(data: Dataset, options: Options) -> None:
         )
     if options.min_exposure is not None and data.exposure is None:
         raise PlainleafError("min_exposure needs an exposure column.")
+    if data.offset is not None and options.min_exposure is not None:
+        raise PlainleafError("min_exposure cannot be combined with offset. Use min_leaf instead.")
+    if data.offset is not None and options.cap is not None and options.fitted_loss.is_squared:
+        raise PlainleafError(
+            "Under squared error, cap cannot be combined with offset. Use a loss such as gamma."
+        )
+    if data.groups is not None and data.time is not None:
+        raise PlainleafError("groups cannot be combined with forward_by. Give one of them.")
     check_target(data, options.fitted_loss)
     if not options.fitted_loss.is_squared and not data.y.any():
         raise PlainleafError(
@@ -68,21 +76,32 @@ def check_target(data: Dataset, loss: Loss) -> None:
         )
 
 
-def guard_notices(data: Dataset, options: Options, splits: Splits) -> list[str]:
-    guarded = guarded_columns(data, options)
-    return [
-        f"{predictor.name!r} has {len(predictor.levels):,} levels, so its gains were shrunk by what"
-        f" that many levels give by chance. It is {'' if j in splits.used else 'not '}in the tree."
-        ' For plain CART use many_levels="exact" (--many-levels exact).'
-        for j, predictor in enumerate(data.predictors)
-        if j in guarded
-    ]
+def refuse_unused_exposure(data: Dataset, options: Options) -> None:
+    """For predictors that were taken by default. A split on exposure is not a rating factor."""
+    loss = options.fitted_loss
+    if loss.name not in ("poisson", "tweedie") or data.roles.exposure or data.roles.offset:
+        return
+    for name in (own.name for own in data.predictors if own.kind is Kind.NUMERIC):
+        if names_an_exposure(name):
+            raise PlainleafError(
+                f"Is {name!r} the exposure? If so, give exposure={name!r} (--exposure"
+                f" {shlex.quote(name)}), and the tree will fit rates. If not, leave it out with"
+                " exclude= (--exclude), or list it in predictors= (--predictors) to split on it."
+            )
+
+
+def looks_for_leaks(rows: int, predictors: int) -> bool:
+    return rows >= _LEAK_LEAST_ROWS and predictors >= 2
+
+
+def is_leak_notice(text: str) -> bool:
+    return text.startswith(_LEAK_OPENING)
 
 
 def leak_notices(grower: Grower) -> list[str]:
     """Name the predictors that alone nearly determine the target, or whether it is zero."""
     data = grower.data
-    if len(data) < _LEAK_LEAST_ROWS or len(data.predictors) < 2:
+    if not looks_for_leaks(len(data), len(data.predictors)):
         return []
     target = data.roles.target
     # The order matters too: the far tail of a skewed target hides a leak from its variance.
@@ -107,7 +126,7 @@ def leak_notices(grower: Grower) -> list[str]:
         return []
     flags = " ".join(f"--exclude {shlex.quote(name)}" for name in found)
     return [
-        f"Possible leak: {'; '.join(found.values())}. A column that is another outcome, or is not"
+        f"{_LEAK_OPENING} {'; '.join(found.values())}. A column that is another outcome, or is not"
         f" known when you predict, must be left out: {flags} (in Python, exclude={list(found)})."
     ]
 

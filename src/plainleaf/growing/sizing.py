@@ -1,18 +1,30 @@
 """Choosing a tree's size, along its weakest-link sequence."""
 
+from collections.abc import Callable
 from dataclasses import replace
+from typing import Protocol
 
 import numpy as np
 
 from plainleaf.arrays import Floats
-from plainleaf.growing.crossval import CrossValidation
 from plainleaf.growing.pruning import PruningSequence
 from plainleaf.tree.losses import TIE_TOLERANCE
 from plainleaf.tree.provenance import Pruning
 
 
+class Validation(Protocol):
+    """What held-out rows say of each position in a pruning sequence."""
+
+    error: Floats  # their deviance
+    standard_error: Floats
+    fold_count: int
+
+    def paired_with(self, other: int) -> Callable[[int], float]:
+        """For a position, the standard error of its error less that of `other`."""
+
+
 def choose_size(
-    sequence: PruningSequence, rule: float | str, validation: CrossValidation | None
+    sequence: PruningSequence, rule: float | str, validation: Validation | None
 ) -> Pruning:
     """`rule` is alpha, or the name of a rule. Without validation, nothing is pruned."""
     if not isinstance(rule, str):
@@ -23,14 +35,17 @@ def choose_size(
     by_min, by_1se = _lowest_and_first_near(error, standard_error)
     # Linear leaves' splits have passed a test already, so one goes only if it clearly does harm.
     largest = len(error) - 1 - _lowest_and_first_near(error[::-1], standard_error[::-1])[1]
+    by_paired = _first_not_clearly_worse(validation, by_min)
+    picks = {"paired": by_paired, "min": by_min, "1se": by_1se, "evidence": largest}
     root = sequence.baseline or 1.0
     return replace(
-        sequence.summary({"min": by_min, "1se": by_1se, "evidence": largest}[rule], rule),
+        sequence.summary(picks[rule], rule),
         cv_error=error / root,
         cv_se=standard_error / root,
-        folds=len(validation.folds),
+        folds=validation.fold_count,
         by_min=by_min,
         by_1se=by_1se,
+        by_paired=by_paired,
     )
 
 
@@ -39,3 +54,21 @@ def _lowest_and_first_near(error: Floats, standard_error: Floats) -> tuple[int, 
     lowest = int(np.argmax(error <= error.min() * (1 + TIE_TOLERANCE)))
     limit = (error[lowest] + np.nan_to_num(standard_error[lowest])) * (1 + TIE_TOLERANCE)
     return lowest, int(np.argmax(error <= limit))
+
+
+def _first_not_clearly_worse(validation: Validation, best: int) -> int:
+    """The first position within one standard error of the best, with both scored on the same rows.
+
+    Trees grow more alike toward the best, so a standard error also bounds the ones after it. That
+    spares measuring most of them, and keeps one wild prediction from excusing a size.
+    """
+    if best == 0:
+        return 0
+    gaps, paired_error = validation.error - validation.error[best], validation.paired_with(best)
+    allowed = np.inf
+    for position in np.flatnonzero(np.isfinite(gaps[:best])).tolist():
+        if gaps[position] <= allowed:
+            allowed = min(allowed, paired_error(position))
+            if gaps[position] <= allowed:
+                return int(position)
+    return best

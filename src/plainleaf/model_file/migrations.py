@@ -77,6 +77,7 @@ def _add_fields_of_format_2(tree: Fields) -> None:
     _add(provenance, factors=None, leaf_labels=[], left_out_columns=[])
     _add(provenance["pruning"], by_paired=None)
     if options := _add(provenance["options"], balance=False, cap=None, cp=None):
+        _add(options, find_groups=False)
         _state_old_defaults(options, provenance["pruning"], evidence["stats"])
 
 

@@ -196,6 +196,7 @@ class SavedOptions(Saved):
     cp: float | None
     folds: int
     own_folds: bool
+    find_groups: bool
     seed: int
     search: str
     time_limit: float | None

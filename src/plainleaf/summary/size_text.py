@@ -1,7 +1,7 @@
 """Why a tree has its size, in words, and the table of the sizes that were tried."""
 
 from plainleaf.numbers import exact, rounded
-from plainleaf.phrases import counted
+from plainleaf.phrases import counted, in_words
 from plainleaf.summary import measures
 from plainleaf.summary.node_table import tree_blocks
 from plainleaf.tree.provenance import Pruning
@@ -9,72 +9,97 @@ from plainleaf.tree.tree import Tree
 from plainleaf.wording.document import Block, Grid, Paragraph
 
 _SIZES_SHOWN = 20
+_RULES = {
+    "min": "lowest error",
+    "paired": "smallest not clearly worse on the same rows",
+    "1se": "smallest within one standard error of the lowest",
+    "evidence": "largest within one standard error of the lowest",
+    "poisson": "every split beats Poisson chance",
+    "afterwards": "pruned to this size afterwards",
+    "alpha": "best at the alpha given",
+    "none": "not pruned",
+}
 
 
 def choice_notes(pruning: Pruning) -> dict[int, str]:
     """Why a position in the pruning sequence matters, for those that do."""
-    if pruning.by_min is None or pruning.by_1se is None:
-        why = "best at the alpha given" if pruning.rule == "alpha" else "not pruned"
-        return {pruning.chosen: why}
-    if pruning.rule == "evidence":
-        largest = "largest within one standard error of the lowest"
-        return {pruning.chosen: largest, pruning.by_min: "lowest error"}
-    if pruning.by_min == pruning.by_1se:
-        return {pruning.by_min: "lowest error; no smaller tree is within one standard error"}
-    return {
-        pruning.by_min: "lowest error",
-        pruning.by_1se: "smallest within one standard error of the lowest",
-    }
+    picks = {pruning.by_1se: "1se", pruning.by_paired: "paired", pruning.by_min: "min"}
+    notes = {position: _RULES[rule] for position, rule in picks.items() if position is not None}
+    if pruning.chosen != pruning.by_min:
+        notes[pruning.chosen] = _RULES[pruning.rule]
+    return notes
 
 
 def size_sentence(tree: Tree) -> str:
-    pruning = tree.provenance.pruning
-    if pruning is None or pruning.cv_error is None or pruning.cv_se is None:
+    pruning, options = tree.provenance.pruning, tree.provenance.options
+    if pruning is None or pruning.cv_error is None:
         how = "The tree was not pruned"
-        if pruning and pruning.rule == "alpha" and tree.provenance.options:
-            how = f"The tree was pruned at alpha {exact(float(tree.provenance.options.prune))}"
-        return f"{how}. There is no cross-validated error, so its fit says nothing about new data."
+        if pruning and pruning.rule == "alpha" and options:
+            is_cp = options.cp is not None
+            number = exact(options.cp if options.cp is not None else float(options.prune))
+            how = f"The tree was pruned at {'cp' if is_cp else 'alpha'} {number}"
+        elif pruning and pruning.rule == "afterwards":
+            how = "You chose this size"
+        return f"{how}. It was not cross-validated, so its fit says nothing about new data."
     assert pruning.by_min is not None
-    errors, standard_errors = pruning.cv_error, pruning.cv_se
-
-    def described(position: int) -> str:
-        size = counted(int(pruning.leaves[position]), "leaf", "leaves")
-        return f"{size}, error {rounded(errors[position])}"
-
-    lowest = f"{described(pruning.by_min)} +/- {rounded(standard_errors[pruning.by_min], 2)}"
-    opening = f"Size: {pruning.folds}-fold cross-validation"
-    units = f"Errors are relative to the {tree.loss.total_name} about the overall mean."
+    size, best = (
+        counted(int(pruning.leaves[position]), "leaf", "leaves")
+        for position in (pruning.chosen, pruning.by_min)
+    )
+    validation = f"{pruning.folds}-fold cross-validation"
+    if pruning.rule == "poisson":
+        return (
+            f"Size: {size}. Each row sums up many events, so every split was kept that is too"
+            " large to be Poisson chance. Cross-validation says little about so few rows."
+        )
     if pruning.rule == "evidence":
         return (
-            f"Size: splits were made where the rows gave evidence, and {pruning.folds}-fold"
-            f" cross-validation kept the largest tree ({described(pruning.chosen)}) within one"
-            f" standard error of the lowest ({lowest}). {units}"
+            f"Size: {size}. A split was made only where the rows gave evidence for it, and"
+            f" {validation} kept the largest tree that is not clearly worse than the best ({best})."
         )
     if pruning.chosen == pruning.by_min:
-        return f"{opening} chose the tree with the lowest error ({lowest}). {units}"
-    return (
-        f"{opening} chose the smallest tree ({described(pruning.chosen)}) within one standard"
-        f" error of the lowest ({lowest}). {units}"
-    )
+        return f"Size: {size}, which had the lowest error in {validation}."
+    why = {
+        "paired": "the smallest tree that was not clearly worse on the same held-out rows",
+        "1se": "the smallest tree within one standard error of that",
+        "afterwards": "the size that you pruned it to",
+    }[pruning.rule]
+    return f"Size: {size}. In {validation} the error was lowest with {best}, and this is {why}."
 
 
 def size_blocks(tree: Tree) -> list[Block]:
     if tree.provenance.origin != "fitted":
         return []
     blocks: list[Block] = [Paragraph(size_sentence(tree))]
+    if tree.provenance.held_back:
+        blocks.append(Paragraph(_minimum_sentence(tree)))
     pruning = tree.provenance.pruning
-    if (
-        tree.n_leaves == 1
-        and not tree.leaf_model.is_linear
-        and pruning
-        and pruning.cv_error is not None
-    ):
+    was_chosen = pruning and pruning.cv_error is not None and pruning.rule != "afterwards"
+    if tree.n_leaves == 1 and not tree.leaf_model.is_linear and was_chosen:
         found = "The tree is a single leaf: no split was clearly better on held-out rows."
         blocks.append(Paragraph(found, alert=True))
         if larger := tree.min_rule_tree:
             keeps = f'The minimum rule, prune="min" (--prune min), would keep {larger.n_leaves}'
             blocks += [Paragraph(f"{keeps} leaves:"), *tree_blocks(larger)]
     return blocks
+
+
+def _minimum_sentence(tree: Tree) -> str:
+    options, nodes = tree.provenance.options, tree.provenance.held_back
+    assert options
+    rows = options.smallest_leaf(int(measures.node_stats(tree).n[0]))
+    needs, ways = [], []
+    if rows > 1:
+        needs.append(counted(rows, "row"))
+        ways.append("min_leaf (--min-leaf)")
+    if options.min_exposure:
+        needs.append(f"an exposure of {exact(options.min_exposure)}")
+        ways.append("min_exposure (--min-exposure)")
+    where = f"node{'s' if len(nodes) > 1 else ''} {in_words([str(node + 1) for node in nodes], 4)}"
+    return (
+        f"Each leaf must have at least {in_words(needs)}, which ruled out a split that fits the"
+        f" training rows better at {where}. To allow smaller leaves, lower {in_words(ways)}."
+    )
 
 
 def pruning_grid(tree: Tree) -> Grid:

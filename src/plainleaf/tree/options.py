@@ -82,7 +82,7 @@ class Options:
         None, "Grow this many leaves, best first, instead of cross-validating.", number=int, least=1
     )
     min_leaf: int | str = _option(
-        "auto", "The fewest rows in a leaf; auto is 5, or less for few rows.", "auto",
+        "auto", "The fewest rows in a leaf. auto is 5, but 1 up to 30 rows.", "auto",
         number=int, least=1,
     )  # fmt: skip
     min_exposure: float | None = _option(None, "The least exposure in a leaf.", number=float)
@@ -93,17 +93,26 @@ class Options:
         },
     )
     many_levels: str = _option(
-        "guarded", "Whether a factor of over 32 levels must beat chance.", "guarded", "exact"
+        "guarded", "Whether a factor with many levels must beat chance.", "guarded", "exact"
     )
     prune: float | str = _option(
         "auto", "The rule that picks the size, or alpha in RSS (deviance) units.",
-        "auto", "1se", "min", "none", number=float,
+        "auto", "paired", "1se", "min", "none", number=float,
     )  # fmt: skip
     cp: float | None = _option(
         None, "Prune at this share of the root's RSS (deviance), as rpart does.", number=float
     )
-    folds: int = _option(10, "A count of folds, or a column of fold labels.", number=int, least=2)
+    folds: int = _option(
+        10,
+        "A count of folds, or a column of fold labels.",
+        number=int,
+        least=2,
+    )
     own_folds: bool = False  # the user gave a label for each row
+    find_groups: bool = field(
+        default=True,
+        metadata={"allowed": _Flag("Keep copies and evident clusters of rows in one fold.")},
+    )
     seed: int = _option(0, "The seed for dealing rows into folds.", number=int)
     search: str = _option(
         "greedy", "optimal finds the best tree of depth 2 or 3.", "greedy", "optimal"
@@ -137,6 +146,12 @@ class Options:
                 squared and self.credibility is not None,
                 'credibility needs loss="poisson", "gamma" or "tweedie".',
             ),
+            (
+                self.cp is not None and self.prune != "auto",
+                "Give either cp or prune, not both: each of them sets the size.",
+            ),
+            (self.cap == 0, "cap must be above 0."),
+            (linear and self.cap is not None, 'cap cannot be combined with leaves="linear".'),
             (linear and not squared, f'leaves="linear" needs squared error, not "{self.loss}".'),
             (linear and bool(self.monotone), 'monotone cannot be combined with leaves="linear".'),
             (linear and optimal, 'leaves="linear" cannot be combined with search="optimal".'),
@@ -162,16 +177,20 @@ class Options:
         """What `prune` asks for, with "auto" settled."""
         if self.prune != "auto":
             return self.prune
+        if self.cp is not None:
+            return "cp"
         if self.max_depth is not None or self.max_leaves is not None:
             return "none"
-        return "evidence" if self.leaves == "linear" else "1se"
+        return "evidence" if self.leaves == "linear" else "paired"
 
     @property
     def is_cross_validated(self) -> bool:
-        return isinstance(self.size_rule, str) and self.size_rule != "none"
+        return isinstance(self.size_rule, str) and self.size_rule not in ("none", "cp")
 
     def smallest_leaf(self, rows: int) -> int:
-        return max(1, min(5, rows // 10)) if isinstance(self.min_leaf, str) else self.min_leaf
+        if not isinstance(self.min_leaf, str):
+            return self.min_leaf
+        return 1 if rows <= 30 else min(5, rows // 10)
 
 
 ALLOWED: dict[str, Allowed] = {

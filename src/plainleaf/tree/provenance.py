@@ -2,7 +2,9 @@
 
 from dataclasses import dataclass
 
-from plainleaf.arrays import Floats, Indices, Ints
+import numpy as np
+
+from plainleaf.arrays import Bools, Floats, Indices, Ints
 from plainleaf.tree.options import Options
 
 
@@ -14,6 +16,12 @@ class Ties:
     others: Indices  # how many
     predictor: Indices
     cut: Floats  # as in Splits
+
+    def among(self, splitting: Bools, kept: Bools) -> "Ties":
+        """For the subtree that has the nodes `kept`, of which those marked split."""
+        own = splitting[self.node]
+        node = (np.cumsum(kept, dtype=np.int32) - 1)[self.node[own]]
+        return Ties(node, self.others[own], self.predictor[own], self.cut[own])
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,7 +35,7 @@ class Pruning:
     cp: Floats  # the least at which this size is the best
     rel_error: Floats
     chosen: int  # a position in the sequence
-    rule: str  # see `growing/sizing.py`
+    rule: str  # as in `growing/sizing.py`; or "poisson"; or "afterwards", by `Model.prune`
     cv_error: Floats | None = None
     cv_se: Floats | None = None
     folds: int = 0

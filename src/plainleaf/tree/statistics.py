@@ -45,13 +45,19 @@ def measure_grouped(
     return NodeStats(n, total, np.where(n > 0, centre + offset, np.nan), deviance, gain)
 
 
-def about_values(stats: NodeStats, splits: Splits, loss: Loss, value: Floats) -> NodeStats:
-    """The statistics with deviances about what the nodes predict, where that is not their mean."""
-    moved = np.flatnonzero((value != stats.mean) & ~np.isnan(value) & (stats.n > 0))
+def about_values(
+    stats: NodeStats, splits: Splits, loss: Loss, value: Floats, before: Floats | None = None
+) -> NodeStats:
+    """The statistics with deviances about `value`. They were about `before`, or else the means."""
+    moved = np.flatnonzero(
+        (value != (stats.mean if before is None else before)) & ~np.isnan(value) & (stats.n > 0)
+    )
     if not len(moved):
         return stats
     extra = np.zeros(len(splits))
     extra[moved] = stats.weight[moved] * loss.deviances(stats.mean[moved], value[moved])
+    if before is not None:
+        extra[moved] -= stats.weight[moved] * loss.deviances(stats.mean[moved], before[moved])
     gain, branches = stats.gain.copy(), splits.branches
     gain[branches] += extra[branches] - extra[branches + 1] - extra[splits.right[branches]]
     return replace(stats, deviance=stats.deviance + extra, gain=gain)
