@@ -72,7 +72,7 @@ def test_nothing_to_split_gives_one_leaf(data):
         ({"prune": "best"}, '"1se" or "min" or "none"'),
         ({"prune": -1}, "prune"),
         ({"folds": 1}, "folds"),
-        ({"folds": [1, 2]}, "2 labels"),
+        ({"folds": [1, 2]}, "2 values"),
         ({"folds": [1] * 8}, "two different"),
         ({"folds": [1, 2, None, 1, 2, 1, 2, 1]}, "row 3"),
         ({"threads": 0}, "threads"),
@@ -98,7 +98,7 @@ def test_fit_and_show_commands_agree_with_python(cli, tmp_path):
     assert cli("show", path).stdout == f"{model}\n"
     assert result.stdout == f"{model}\n".replace(f"! {model.notices[0]}\n\n", "")
     assert "Left out 'name'" in result.stderr
-    assert "chosen: smallest within one standard error" in cli("show", path, "--pruning").stdout
+    assert "chosen: smallest not clearly worse" in cli("show", path, "--pruning").stdout
     assert "displacement" in cli("show", path, "--importance").stdout.splitlines()[1]
     shown = json.loads(cli("show", path, "--json").stdout)
     assert shown["leaves"] == model.leaves().to_dicts()

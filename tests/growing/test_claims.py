@@ -140,7 +140,7 @@ def test_a_single_leaf_is_explained_with_what_the_minimum_rule_keeps():
     rng = np.random.default_rng(0)
     data = {"young": rng.random(20_000) < 0.5}
     data["claims"] = rng.poisson(0.08 + 0.02 * data["young"])
-    text = str(plainleaf.fit(data, "claims", loss="poisson"))
+    text = str(plainleaf.fit(data, "claims", loss="poisson", prune="1se"))
     assert "The tree is a single leaf" in text
     assert "would keep 2 leaves" in text
     assert "young is true" in text

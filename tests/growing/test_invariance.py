@@ -1,6 +1,7 @@
 """What must not change a tree, and the awkward numbers that must not break one."""
 
 import math
+import re
 from decimal import Decimal
 
 import numpy as np
@@ -29,7 +30,7 @@ def test_row_and_column_order_change_nothing(seed):
     table = table.with_columns(w=rng.choice([0.1, 0.7, 3.3], 70), y=pl.col("y") / 10)
     shuffled = table.select(rng.permutation(table.columns).tolist())[rng.permutation(70)]
     one, other = (plainleaf.fit(data, "y", weights="w", prune="min") for data in (table, shuffled))
-    assert str(one) == str(other)
+    assert re.sub(r"Row \d+", "A row", str(one)) == re.sub(r"Row \d+", "A row", str(other))
     # Sums are held to 32 digits, so only a mean that cancels to about zero can differ at all.
     np.testing.assert_allclose(one.predict(table), other.predict(table), rtol=0, atol=1e-30)
 

@@ -36,7 +36,7 @@ def test_sequence_is_the_lower_hull_of_all_subtrees(seed, whole):
 def test_cross_validation_equals_refitting_each_fold(seed):
     table, rng = mixed_table(seed, 60).drop("size"), np.random.default_rng(seed)
     folds, w, y = np.arange(60) % 3, rng.uniform(0.5, 2, 60), table["y"].to_numpy()
-    model = plainleaf.fit(table, "y", weights=w, folds=folds, min_leaf=4)
+    model = plainleaf.fit(table, "y", weights=w, folds=folds, min_leaf=4, prune="1se")
     result = model.pruning_table()
     alpha, root = result["alpha"].to_numpy(), oracle.deviance(y, w)
     for position, typical in enumerate([1e30, *np.sqrt(alpha[1:] * alpha[:-1])]):

@@ -34,7 +34,11 @@ class Credibility:
 
 
 def weight_unit(data: Dataset) -> float:
-    """The mean of the user's weights. Counting in these units keeps their scale from mattering."""
+    """The user's weight that counts as one row, so that the scale of the weights cannot matter.
+
+    It is the lightest row's, as when weights are counts, unless that row is unusually light.
+    """
     if data.weight is None or data.roles.weights is None:
         return 1.0
-    return float(np.mean(data.weight if data.exposure is None else data.weight / data.exposure))
+    weight = data.weight if data.exposure is None else data.weight / data.exposure
+    return float(max(weight.min(), weight.mean() / 4))

@@ -119,10 +119,12 @@ class CrossValidation:
         self._tested = tested = np.concatenate([fold.test for fold in plan.folds])
         self._y, self._weight = data.y[tested], data.weight_or_ones[tested]
         self._scale = total_weight / self._weight.sum()
-        repeats = len(tested) / np.count_nonzero(np.bincount(tested))
+        self.independent_count = int(np.count_nonzero(np.bincount(tested)))
+        repeats = len(tested) / self.independent_count
         self._independent_units: Ints | None = tested if repeats > 1 else None
         if plan.groups is not None:
             self._independent_units = plan.groups[tested]
+            self.independent_count = int(np.count_nonzero(np.bincount(plan.groups[tested])))
         error, weighted, squared = np.sum([totals for _, totals in scored], axis=0)
         mean = error / self._weight.sum()
         with np.errstate(invalid="ignore"):  # an infinite error has no standard error

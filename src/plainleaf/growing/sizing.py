@@ -11,6 +11,8 @@ from plainleaf.growing.pruning import PruningSequence
 from plainleaf.tree.losses import TIE_TOLERANCE
 from plainleaf.tree.provenance import Pruning
 
+_SMALL_SAMPLE = 6
+
 
 class Validation(Protocol):
     """What held-out rows say of each position in a pruning sequence."""
@@ -18,6 +20,7 @@ class Validation(Protocol):
     error: Floats  # their deviance
     standard_error: Floats
     fold_count: int
+    independent_count: int  # of rows, or of groups
 
     def paired_with(self, other: int) -> Callable[[int], float]:
         """For a position, the standard error of its error less that of `other`."""
@@ -65,10 +68,11 @@ def _first_not_clearly_worse(validation: Validation, best: int) -> int:
     if best == 0:
         return 0
     gaps, paired_error = validation.error - validation.error[best], validation.paired_with(best)
-    allowed = np.inf
+    # A standard error from a handful of rows is itself uncertain.
+    allowed, caution = np.inf, 1 + _SMALL_SAMPLE / validation.independent_count
     for position in np.flatnonzero(np.isfinite(gaps[:best])).tolist():
         if gaps[position] <= allowed:
-            allowed = min(allowed, paired_error(position))
+            allowed = min(allowed, caution * paired_error(position))
             if gaps[position] <= allowed:
                 return int(position)
     return best

@@ -18,7 +18,7 @@ def test_leaves_and_pruning_agree_with_rpart(key):
     name, weighted = key.split()[0], key.endswith("weighted")
     _, _, target, _, exposure, least, depth = CASES[name]
     options = {"weights": "w", "folds": "fold", "min_leaf": least, "max_depth": depth}
-    options |= {"exposure": exposure, "loss": "poisson"} if exposure else {}
+    options |= {"exposure": exposure, "loss": "poisson", "balance": False} if exposure else {}
     data = case_data(name, weighted)
 
     leaves = plainleaf.fit(data, target, prune=0, **options).leaves()
