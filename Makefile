@@ -11,7 +11,8 @@ environment = rm -rf build/$(1) && mkdir -p build && $(if $(shell command -v mic
 	micromamba create -qy -p $(CURDIR)/build/$(1) -c conda-forge python=$(2), \
 	$(UV) venv --quiet --python $(2) build/$(1))
 
-.PHONY: demo test test-lowest test-newest test-browser test-postgres test-spark test-install bench
+.PHONY: demo test test-lowest test-newest test-browser test-postgres test-excel test-spark \
+	test-install bench
 
 demo: .venv/has-base
 	mkdir -p build
@@ -46,6 +47,10 @@ test-browser: .venv/has-test .venv/has-browser
 test-postgres: .venv/has-test .venv/has-postgres
 	ls /usr/lib/postgresql/*/bin/initdb || command -v initdb || ($(APT) postgresql)
 	$(BIN)/pytest -q -m postgres
+
+test-excel: .venv/has-test
+	command -v soffice || ($(APT) libreoffice-calc-nogui)
+	$(BIN)/pytest -q -m excel
 
 test-spark: .venv/has-test .venv/has-spark
 	command -v java || ($(APT) default-jre-headless)

@@ -124,7 +124,10 @@ def load(path: PathLike) -> Model:
 
 
 def from_rules(text: str, data: Any = None, target: Any = None, *, weights: Any = None) -> Model:
-    """A tree from one rule a leaf. With data, its statistics and ranges are measured from it."""
+    """A tree from text: one rule a leaf, or a tree pasted from rpart, export_text or if/else code.
+
+    With data, its statistics and ranges are measured from it.
+    """
     from plainleaf.rules.typed_tree import typed_tree
 
     tree = typed_tree(text, data, target, weights)

@@ -256,6 +256,16 @@ class Model:
 
         return to_sql(self.tree, dialect, table, prefix=prefix, rates=rates)
 
+    def to_excel(self, path: PathLike, data: Any = None, *, rates: bool = False) -> None:
+        """Write an .xlsx workbook: a summary, the leaf table, and a sheet that scores rows.
+
+        Rows that are typed or pasted into the sheet "Score" get their prediction, leaf and support
+        from formulas. `data` fills its first rows. With `rates`, it predicts per unit of exposure.
+        """
+        from plainleaf.excel import write_workbook
+
+        write_workbook(self.tree, path, data, rates)
+
     def plot(
         self,
         kind: str = "tree",

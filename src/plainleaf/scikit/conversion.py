@@ -5,10 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from plainleaf.arrays import Bools, Floats, Ints
+from plainleaf.arrays import Bools, Ints
 from plainleaf.data.predictors import Kind, Predictor
 from plainleaf.errors import PlainleafError
 from plainleaf.scikit.categories import Categories, with_levels
+from plainleaf.tree.float32_cuts import float64_cuts
 from plainleaf.tree.kept_evidence import Evidence
 from plainleaf.tree.leaf_models import ConstantLeaves
 from plainleaf.tree.losses import Loss
@@ -67,17 +68,6 @@ def converted_tree(
     )
 
 
-def float64_cuts(thresholds: Floats) -> Floats:
-    """The cuts c for which x <= c exactly when float32(x) <= threshold, as scikit-learn tests."""
-    with np.errstate(over="ignore"):
-        nearest = thresholds.astype(np.float32)
-        below = np.where(nearest > thresholds, np.nextafter(nearest, -np.inf), nearest)
-        halfway = (below.astype(float) + np.nextafter(below, np.inf)) / 2
-    # Halfway itself rounds to whichever neighbour is even.
-    rounds_down = halfway.astype(np.float32) == below
-    return np.asarray(np.where(rounds_down, halfway, np.nextafter(halfway, -np.inf)))
-
-
 def _preorder(left: list[int], right: list[int]) -> Ints:
     """scikit-learn numbers nodes in the order grown, which max_leaf_nodes makes best first."""
     order, waiting = [], [0]
@@ -133,8 +123,8 @@ def _values_are_means(estimator: Any) -> bool:
 
 def _remarks(estimator: Any) -> tuple[str, ...]:
     cuts = (
-        "scikit-learn rounds inputs to float32 before it compares them, so each cut is moved to"
-        " where that rounding changes sides: 2.5 becomes 2.5000001192092896."
+        "scikit-learn rounds inputs to float32 before it compares them, and this tree does the"
+        " same. So a number within about one part in ten million of a cut counts as the cut itself."
     )
     if _values_are_means(estimator):
         return (cuts,)
