@@ -8,6 +8,7 @@ from plainleaf.arrays import Array, Floats, Ints
 from plainleaf.data.predictors import Predictor
 
 _PER_ROW = ("x", "y", "weight", "exposure", "offset", "groups", "time")
+_PER_CELL = ("count", "squares", "deviance")
 
 
 @dataclass(frozen=True)
@@ -43,9 +44,18 @@ class Dataset:
     offset: Floats | None = None  # another model's prediction of the target itself, as given
     groups: Ints | None = None  # numbered from 0 by sorted label; `take` may leave gaps
     time: Floats | None = None  # the order of the rows, from `forward_by`
+    # An entry may be a cell of rows with the same x. It has their mean `y` and total `weight`.
+    count: Floats | None = None  # the rows in each cell
+    squares: Floats | None = None  # their weighted sum of squares about the cell's mean
+    deviance: Floats | None = None  # their deviance about it
 
     def __len__(self) -> int:
         return len(self.y)
+
+    @property
+    def rows(self) -> int:
+        """How many rows the entries stand for."""
+        return len(self) if self.count is None else int(self.count.sum())
 
     @property
     def weight_or_ones(self) -> Floats:
@@ -58,6 +68,6 @@ class Dataset:
     def take(self, rows: Array) -> "Dataset":
         """The rows picked by a mask or by positions."""
         source_rows = np.arange(len(self)) if self.source_rows is None else self.source_rows
-        per_row = {name: getattr(self, name) for name in _PER_ROW}
+        per_row = {name: getattr(self, name) for name in _PER_ROW + _PER_CELL}
         taken = {name: values[rows] for name, values in per_row.items() if values is not None}
         return replace(self, **taken, source_rows=source_rows[rows])
