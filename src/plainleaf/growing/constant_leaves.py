@@ -1,6 +1,5 @@
 """Trees with a constant in each leaf, from the greedy or the optimal search."""
 
-import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,15 +7,15 @@ import numpy as np
 from plainleaf.arrays import Bools, Floats, Floats2D, Indices, Ints
 from plainleaf.compiled import kernel, runnable
 from plainleaf.data.dataset import Dataset
-from plainleaf.growing.credibility import Credibility, weight_unit
+from plainleaf.growing.credibility import Credibility
 from plainleaf.growing.greedy.grower import Grower
 from plainleaf.growing.grown import Grown
 from plainleaf.growing.leaf_values import node_values
+from plainleaf.growing.minimums import LeafMinimum, held_back
 from plainleaf.growing.pruning import PruningSequence, weakest_link_sequence
 from plainleaf.tree.kept_evidence import Evidence
 from plainleaf.tree.leaf_models import ConstantLeaves
 from plainleaf.tree.losses import Loss, unit_deviance
-from plainleaf.tree.options import Options
 from plainleaf.tree.provenance import Provenance
 from plainleaf.tree.splits import Splits
 from plainleaf.tree.statistics import NodeStats, about_values
@@ -49,7 +48,10 @@ class ConstantSearch:
     def __init__(self, grower: Grower, is_validated: bool) -> None:
         self.grower, self.data, self.options = grower, grower.data, grower.options
         self._credibility = Credibility.of(self.data, self.options)
-        self._whole = self._grown(None, grower.threads, last_use=not is_validated)
+        self._least = LeafMinimum.of(self.data, self.options)
+        self._whole = whole = self._grown(None, grower.threads, last_use=not is_validated)
+        if is_validated:
+            self._least = self._least.for_folds(whole.splits, whole.stats, self.options)
 
     def sequence(self) -> PruningSequence:
         return weakest_link_sequence(self._whole.splits, self._valued(self._whole).stats)
@@ -74,7 +76,7 @@ class ConstantSearch:
             provenance=Provenance(
                 prior_weight=self._credibility.prior_weight(grown.stats),
                 ties=grown.ties,
-                held_back=_held_back(grown),
+                held_back=held_back(grown),
                 remarks=grown.remarks,
             ),
         )
@@ -85,8 +87,7 @@ class ConstantSearch:
             from plainleaf.growing.optimal import grow_optimal
 
             return grow_optimal(self.grower, among, threads)
-        share = 1.0 if among is None else np.count_nonzero(among) / len(among)
-        rows, exposure = least_in_leaf(self.data, self.options, share)
+        rows, exposure = self._least.rows, self._least.exposure
         return self.grower.grow(among, threads, last_use, min_leaf=rows, min_exposure=exposure)
 
     def _valued(self, grown: Grown) -> ConstantTree:
@@ -94,37 +95,6 @@ class ConstantSearch:
         value = node_values(grown.splits, grown.stats, prior, self.data.predictors, self.options)
         stats = about_values(grown.stats, grown.splits, grown.loss, value)
         return ConstantTree(grown.splits, stats, grown.loss, value)
-
-
-def least_in_leaf(data: Dataset, options: Options, share: float) -> tuple[int, float]:
-    """The fewest rows and the least exposure in a leaf, for a tree on this share of the rows.
-
-    A leaf that is just large enough loses rows to each fold, so the folds must allow for that. The
-    classic rules with a stated minimum keep it in the folds, as rpart does.
-    """
-    rows = options.smallest_leaf(len(data))
-    exposure = (options.min_exposure or 0.0) * weight_unit(data)
-    if share == 1 or (options.size_rule != "paired" and options.min_leaf != "auto"):
-        return rows, exposure
-
-    def nearly_always_kept(count: float) -> float:
-        return max(count * share - 2 * math.sqrt(count * share * (1 - share)), 0)
-
-    if exposure:
-        mean_weight = float(data.weight_or_ones.mean())
-        exposure = mean_weight * nearly_always_kept(exposure / mean_weight)
-    return max(int(nearly_always_kept(rows)), 1), exposure
-
-
-def _held_back(grown: Grown) -> tuple[int, ...]:
-    """The nodes at which a minimum ruled out a better split, of a size that this tree keeps."""
-    if grown.barred_gain is None:
-        return ()
-    gains = grown.stats.gain[grown.splits.branches]
-    # A leaf gains nothing, so its barred split is set against the weakest that the tree has.
-    least = gains.min() if len(gains) else grown.stats.deviance[0] / 2
-    nodes = np.flatnonzero(grown.barred_gain > np.where(grown.splits.is_leaf, least, 0))
-    return tuple(nodes.tolist())
 
 
 @kernel
