@@ -143,12 +143,21 @@ class CrossValidation:
 
         def standard_error(position: int) -> float:
             gaps = self._errors_at(position) - others_errors
-            gaps = self._weight * (gaps - self._weight @ gaps / total_weight)
-            if self._independent_units is not None:
-                gaps = np.bincount(self._independent_units, gaps).astype(float)
-            return float(np.sqrt(gaps @ gaps) * self._scale)
+            return self._spread(gaps - self._weight @ gaps / total_weight) * float(self._scale)
 
         return standard_error
+
+    def foresight(self, position: int) -> float:
+        root = self._predictions(0)
+        products = (self._y - root) * (self._predictions(position) - root)
+        return float(self._weight @ products) / (self._spread(products) or 1.0)
+
+    def _spread(self, terms: Floats) -> float:
+        """The standard error of the weighted sum of terms whose mean is 0."""
+        terms = self._weight * terms
+        if self._independent_units is not None:
+            terms = np.bincount(self._independent_units, terms).astype(float)
+        return float(np.sqrt(terms @ terms))
 
     def _predictions(self, position: int) -> Floats:
         return np.concatenate([fold.predictions(position) for fold in self._folds])

@@ -11,7 +11,7 @@ from plainleaf.growing.pruning import PruningSequence
 from plainleaf.tree.losses import TIE_TOLERANCE
 from plainleaf.tree.provenance import Pruning
 
-_SMALL_SAMPLE = 6
+_CLEAR_FORESIGHT = 3.0
 
 
 class Validation(Protocol):
@@ -24,6 +24,13 @@ class Validation(Protocol):
 
     def paired_with(self, other: int) -> Callable[[int], float]:
         """For a position, the standard error of its error less that of `other`."""
+
+    def foresight(self, position: int) -> float:
+        """In standard errors, how far its predictions leave the root's in the right direction.
+
+        This is the sum of weight * (y - root) * (prediction - root), which is 0 on average when
+        the splits are noise. One large y blurs it much less than it does the error.
+        """
 
 
 def choose_size(
@@ -69,10 +76,11 @@ def _first_not_clearly_worse(validation: Validation, best: int) -> int:
         return 0
     gaps, paired_error = validation.error - validation.error[best], validation.paired_with(best)
     # A standard error from a handful of rows is itself uncertain.
-    allowed, caution = np.inf, 1 + _SMALL_SAMPLE / validation.independent_count
+    allowed, caution = np.inf, max(1, 0.93 + 7 / validation.independent_count)
     for position in np.flatnonzero(np.isfinite(gaps[:best])).tolist():
         if gaps[position] <= allowed:
             allowed = min(allowed, caution * paired_error(position))
-            if gaps[position] <= allowed:
+            is_near = gaps[position] <= allowed
+            if is_near and (position or validation.foresight(best) < _CLEAR_FORESIGHT):
                 return int(position)
     return best
