@@ -193,7 +193,7 @@ def _doubted_rows(
     if gaps:
         for j, low, high in zip(gaps.predictor.tolist(), gaps.low, gaps.high, strict=True):
             yield j, Doubt.IN_GAP, np.flatnonzero((low < x[:, j]) & (x[:, j] < high))
-    if tree.evidence.leaf_ranges is None:
+    if tree.evidence.leaf_ranges is None and not tree.provenance.factors:
         for j in sorted(tree.splits.used):
             rows = np.arange(len(x)) if tree.predictors[j].has_levels else suspects
             yield j, Doubt.NO_RULE, rows[_by_convention(tree, j, x[rows, j], leaf_of_row[rows])]

@@ -115,7 +115,7 @@ def test_awkward_case(name):
         ("twin-columns", "a <= 0.5 ties with b <= 0.5"),
         ("missingness-is-the-signal", " x is missing "),
         ("missing-joins-the-low-side", "x <= 2.5 or x is missing"),
-        ("response-far-from-zero", "2 leaves from 4 rows. Training RSS 0."),
+        ("response-far-from-zero", "Training RMSE 0, R² 1, RSS 0."),
         ("response-far-from-zero", "100,000,001"),
     ],
 )

@@ -124,7 +124,7 @@ def test_a_chain_of_5000_levels_fits_prints_saves_and_loads(tmp_path):
     model = plainleaf.load(tmp_path / "chain.json")
     assert model.tree.splits.depth.max() == 5000
     assert (model.predict(data) == data["y"]).all()
-    assert "(depth 5000) x > 4999.5" in str(model)
+    assert "(depth 5000) x > 4999.5" in str(model.summary(full=True))
     assert len(model.leaves()) == 5001
 
 

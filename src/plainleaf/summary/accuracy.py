@@ -3,8 +3,6 @@
 import math
 from dataclasses import dataclass
 
-import numpy as np
-
 from plainleaf.summary import measures
 from plainleaf.tree.tree import Tree
 
@@ -21,10 +19,10 @@ class Accuracy:
 
 def accuracy_of(tree: Tree) -> Accuracy:
     stats, pruning = measures.node_stats(tree), tree.provenance.pruning
-    weight, about_mean = float(stats.weight[0]), _deviance_about_mean(tree)
+    weight, about_mean = float(stats.weight[0]), measures.deviance_about_mean(tree)
     training, held_out = float(measures.leaf_deviances(tree).sum()), math.nan
     if pruning and pruning.cv_error is not None:
-        held_out = float(pruning.cv_error[pruning.chosen] * stats.deviance[0])
+        held_out = float(pruning.cv_error[pruning.chosen] * about_mean)
 
     def rmse(deviance: float) -> float:
         return math.sqrt(deviance / weight) if tree.loss.is_squared and weight > 0 else math.nan
@@ -33,11 +31,3 @@ def accuracy_of(tree: Tree) -> Accuracy:
         return 1 - deviance / about_mean if 0 < about_mean < math.inf else math.nan
 
     return Accuracy(rmse(training), explained(training), rmse(held_out), explained(held_out))
-
-
-@np.errstate(all="ignore")
-def _deviance_about_mean(tree: Tree) -> float:
-    """The root's deviance is about its value, which a cap or a balance can move off its mean."""
-    stats = measures.node_stats(tree)
-    moved = tree.loss.deviances(stats.mean[:1], tree.value[:1])[0] * stats.weight[0]
-    return float(stats.deviance[0] - (moved if moved > 0 else 0))

@@ -6,7 +6,7 @@ from plainleaf.arrays import Bools, Floats
 from plainleaf.errors import PlainleafError
 from plainleaf.growing.pruning import weakest_link_sequence
 from plainleaf.tree.provenance import Pruning
-from plainleaf.tree.statistics import NodeStats
+from plainleaf.tree.statistics import NodeStats, about_values
 from plainleaf.tree.tree import Tree
 
 
@@ -25,8 +25,9 @@ def complete_stats(tree: Tree, wanted: str) -> NodeStats:
 def total(by_leaf: Floats, wanted: str) -> float:
     if np.isnan(by_leaf).any():
         raise PlainleafError(
-            f"{wanted} needs the training responses in every leaf, and this tree does not have"
-            " them. Give it data, or list each leaf's responses in its rule: -> mean(3, 7, 8)."
+            f"{wanted} needs the training responses, and this tree does not have them, so its RSS"
+            " is unknown. Give it the training data. In typed rules you can instead list each"
+            " leaf's responses, -> mean(3, 7, 8), or state its figures, -> 6 (n = 3, RSS = 14)."
         )
     return float(by_leaf.sum())
 
@@ -36,6 +37,15 @@ def leaf_deviances(tree: Tree) -> Floats:
     if tree.leaf_model.is_linear and tree.evidence.leaf_rss is not None:
         return tree.evidence.leaf_rss
     return node_stats(tree).deviance[tree.splits.leaves]
+
+
+@np.errstate(all="ignore")
+def deviance_about_mean(tree: Tree) -> float:
+    """The root's deviance is about its value, which the balance can move off its mean."""
+    stats = node_stats(tree)
+    value = tree.value[:1] / tree.provenance.cap_load
+    moved = tree.loss.deviances(stats.mean[:1], value)[0] * stats.weight[0]
+    return float(stats.deviance[0] - (moved if moved > 0 else 0))
 
 
 def leaf_rss(tree: Tree) -> Floats:
@@ -74,13 +84,15 @@ def is_held(tree: Tree) -> Bools:
 def pruning_of(tree: Tree) -> Pruning:
     if tree.provenance.pruning:
         return tree.provenance.pruning
-    sequence = weakest_link_sequence(tree.splits, complete_stats(tree, "The pruning table"))
+    stats, scaled = complete_stats(tree, "The pruning table"), tree.value / tree.provenance.cap_load
+    stats = about_values(stats, tree.splits, tree.loss, values_before_balance(tree), before=scaled)
+    sequence = weakest_link_sequence(tree.splits, stats)
     return sequence.summary(len(sequence.leaves) - 1, "none")
 
 
 def alphas_of(tree: Tree, pruning: Pruning) -> Floats:
-    root = complete_stats(tree, "The pruning table").deviance[0]
-    return pruning.cp * np.where(pruning.cp > 0, root, 0)
+    complete_stats(tree, "The pruning table")
+    return pruning.cp * np.where(pruning.cp > 0, deviance_about_mean(tree), 0)
 
 
 def gains_by_predictor(tree: Tree) -> Floats:

@@ -5,15 +5,27 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from plainleaf.phrases import in_words
 from plainleaf.summary import measures
-from plainleaf.summary.region_columns import region_columns
+from plainleaf.summary.region_columns import ENDINGS, region_columns
 from plainleaf.summary.size_text import choice_notes
-from plainleaf.summary.value_steps import is_balanced
 from plainleaf.tree.regions import leaf_regions
 from plainleaf.tree.tree import Tree
 from plainleaf.wording.conditions import rule_text
+from plainleaf.wording.document import visible
 from plainleaf.wording.equation_text import equation_text
 from plainleaf.wording.result_tables import Frame
+
+
+class _LeafFrame(Frame):
+    """Printed, it leaves out the columns that only restate the rule, and names them."""
+
+    def __str__(self) -> str:
+        restating = [name for name in self.columns if name.endswith(ENDINGS)]
+        if "rule" not in self.columns or not restating:
+            return super().__str__()
+        names = visible(in_words(restating, most=8))
+        return f"{Frame(self.drop(restating))}\nEach rule is also in the columns {names}."
 
 
 def leaf_table(tree: Tree) -> pl.DataFrame:
@@ -44,7 +56,7 @@ def leaf_table(tree: Tree) -> pl.DataFrame:
     if labels := tree.provenance.leaf_labels:
         columns["label"] = [label or None for label in labels]
     columns |= region_columns(tree, regions)
-    return Frame(pl.DataFrame(columns, nan_to_null=True).cast({"n": pl.Int64}))
+    return _LeafFrame(pl.DataFrame(columns, nan_to_null=True).cast({"n": pl.Int64}))
 
 
 def _value_columns(tree: Tree) -> dict[str, Any]:
@@ -54,7 +66,7 @@ def _value_columns(tree: Tree) -> dict[str, Any]:
         return dict(vars(provenance.factors))
     if provenance.prior_weight or (tree.evidence.stats and not tree.loss.is_squared):
         columns["credibility"] = measures.credibilities(tree)[leaves]
-    if is_balanced(tree) or provenance.rows_capped:
+    if provenance.balance != 1 or provenance.rows_capped:
         columns["before_balance"] = measures.values_before_balance(tree)[leaves]
         columns["balance"] = np.full(len(leaves), provenance.balance)
         columns["cap_load"] = np.full(len(leaves), provenance.cap_load)

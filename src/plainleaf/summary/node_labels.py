@@ -5,13 +5,14 @@ import re
 from dataclasses import dataclass
 
 from plainleaf.summary.measures import node_stats
-from plainleaf.summary.node_table import value_digits
+from plainleaf.summary.node_table import leaf_name, value_digits
 from plainleaf.tree.tree import Tree
 from plainleaf.wording.conditions import side_text
 from plainleaf.wording.equation_text import value_text
 from plainleaf.wording.model_kinds import words_for
 
-_QUOTED_OR_SIGN = re.compile(r'"(?:\\.|[^"\\])*"|<=')
+_QUOTED_OR_SIGN = re.compile(r'"(?:\\.|[^"\\])*"|[<>]=')
+_SIGNS = {"<=": "≤", ">=": "≥"}
 
 
 @dataclass(frozen=True)
@@ -33,7 +34,7 @@ def node_labels(tree: Tree, nodes: list[int]) -> dict[int, NodeLabel]:
 
     def label(node: int) -> NodeLabel:
         first, last = splits.leaf_number[node], splits.leaf_number[splits.end[node] - 1]
-        leaves = f"leaf {first}" if first == last else f"leaves {first}–{last}"
+        leaves = leaf_name(tree, node) if first == last else f"leaves {first}–{last}"
         value, is_leaf = float(tree.value[node]), first == last
         if math.isnan(value) and is_leaf:
             text = "equation" if tree.leaf_model.is_linear else "no value"
@@ -55,8 +56,8 @@ def branch_text(tree: Tree, node: int) -> str:
 
 
 def typeset(condition: str) -> str:
-    """`<=` as `≤`, except inside a quoted name or level."""
-    return _QUOTED_OR_SIGN.sub(lambda found: "≤" if found[0] == "<=" else found[0], condition)
+    """`<=` as `≤` and `>=` as `≥`, except inside a quoted name or level."""
+    return _QUOTED_OR_SIGN.sub(lambda found: _SIGNS.get(found[0], found[0]), condition)
 
 
 def response_name(tree: Tree) -> str:

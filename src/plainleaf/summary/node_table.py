@@ -96,11 +96,15 @@ def _notes(tree: Tree, nodes: list[int], is_folded: bool) -> Iterator[str]:
         usual = splits.falling_back_to_heavier(weight).fallback_left
         branch = "first" if math.isnan(weight[0]) else "larger"
         what = "a missing value or a level" if splits.tests_levels else "a missing value"
-        yield f"A row with {what} that a test does not mention takes the {branch} branch."
+        opening = f"If a test does not say where {what} goes,"
+        if tree.provenance.factors:
+            yield f"{opening} it goes as it does in the frequency or the severity tree."
+            return
+        yield f"{opening} it takes the {branch} branch."
         is_unusual = (usual != splits.fallback_left)[splits.parent]
         if unusual := [f"node {node + 1}" for node in children if is_unusual[node]]:
             opening = "The exception" if len(unusual) == 1 else "The exceptions"
-            yield f"{opening}: such a row goes to {in_words(unusual, most=len(unusual))}."
+            yield f"{opening}: it goes to {in_words(unusual, most=len(unusual))}."
 
 
 def _takes_the_uncovered(tree: Tree, child: int) -> bool:

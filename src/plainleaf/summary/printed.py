@@ -106,8 +106,8 @@ def accuracy_sentence(tree: Tree) -> str:
     if held_out := figures(accuracy.cv_rmse, accuracy.cv_explained):
         words += f" Cross-validated {', '.join(held_out)}."
     if tree.roles.offset is not None:
-        share = "R²" if tree.loss.is_squared else "That"
-        words += f" {share} is a share of the error that the offset leaves."
+        share = "R²" if tree.loss.is_squared else "The share explained"
+        words += f" {share} compares the tree with one correction for all rows."
     return words
 
 
@@ -116,8 +116,8 @@ def tie_sentences(tree: Tree) -> list[str]:
     if ties is None or not len(ties.node):
         return []
     lines = [
-        f"Ties at {counted(len(ties.node), 'node')}, where another split was just as good. The"
-        " predictor whose name sorts first wins, and then the lower cut."
+        f"Ties: at {counted(len(ties.node), 'node')}, another split was just as good. A tie goes to"
+        " the predictor whose name sorts first, and then to the lower cut."
     ]
     for index in np.argsort(tree.splits.depth[ties.node], kind="stable")[:_TIES_SHOWN]:
         node, rival = int(ties.node[index]), tree.predictors[ties.predictor[index]]

@@ -12,6 +12,7 @@ from plainleaf.tree.tree import Tree
 from plainleaf.wording.conditions import cut_text
 from plainleaf.wording.notation import written_level
 
+ENDINGS = ("_lower", "_upper", "_included", "_levels", "_missing")
 _ANY = Constraint()
 
 

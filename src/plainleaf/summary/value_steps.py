@@ -20,8 +20,8 @@ def adjustment_sentences(tree: Tree) -> list[str]:
 
 
 def is_balanced(tree: Tree) -> bool:
-    """Whether the balance moves the values by more than rounding."""
-    return abs(tree.provenance.balance - 1) > 1e-12
+    """Whether the balance moves the values enough to show in six figures."""
+    return abs(tree.provenance.balance - 1) > 5e-6
 
 
 def _figure(number: float) -> str:

@@ -28,6 +28,15 @@ def fitted_to_terminal(blocks: Sequence[Block]) -> list[Block]:
     return fitted
 
 
+def wrapped_in_terminal(blocks: Sequence[Block]) -> list[Block]:
+    """Only paragraphs, and only in a real terminal, which would break them in mid-word."""
+    width = shutil.get_terminal_size((0, 0)).columns
+    return [
+        _wrapped_paragraph(block, width) if width and isinstance(block, Paragraph) else block
+        for block in blocks
+    ]
+
+
 def _wrapped_paragraph(paragraph: Paragraph, width: int) -> Paragraph:
     room = width - len("! ") if paragraph.alert else width
     lines = (line for own in paragraph.text.split("\n") for line in _wrapped(own, room))

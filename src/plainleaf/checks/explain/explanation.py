@@ -19,6 +19,7 @@ from plainleaf.wording.document import Block, Grid, Heading, Paragraph
 from plainleaf.wording.equation_text import term_text, value_text
 from plainleaf.wording.model_kinds import words_for
 from plainleaf.wording.notation import written_name
+from plainleaf.wording.wrapping import wrapped_in_terminal
 
 __all__ = ["Explanation", "explanation"]
 
@@ -33,7 +34,7 @@ def explanation(tree: Tree, table: Table, rates: bool = False) -> Explanation:
         *_room_blocks(tree, record),
         *_support_blocks(tree, record),
     ]
-    return replace(record, blocks=blocks)
+    return replace(record, blocks=wrapped_in_terminal(blocks))
 
 
 def _figure(tree: Tree, value: float) -> str:
@@ -58,24 +59,24 @@ def _headline(tree: Tree, traced: Trace, record: Explanation) -> str:
             f"The row reaches {leaf}, which has no value, so there is no prediction."
             " State one in its rule (-> 5), or give data that reaches it."
         )
-    value, exposure = (
-        _value(tree, traced.leaf, record.value),
-        written_name(tree.roles.exposure or ""),
-    )
-    prediction, how = value, ""
+    value = _value(tree, traced.leaf, record.value)
+    prediction, how, exposure = value, "", written_name(tree.roles.exposure or "")
     if record.offset is not None:
-        prediction = _figure(tree, record.prediction)
-        offset = f"{written_name(str(tree.roles.offset))} = {_figure(tree, record.offset)}"
-        how = f", which is the offset ({offset}) corrected by {value}"
+        prediction, offset = _figure(tree, record.prediction), written_name(str(tree.roles.offset))
+        formula = f"{offset} {words.written('correction')}"
+        how = f", from {formula} = {_figure(tree, record.offset)} {value}"
         if record.is_rate:
-            how += f", then divided by {exposure}"
+            how += f", divided by {exposure}"
     elif record.exposure is not None:
         prediction = _figure(tree, record.prediction)
-        how = f", a total: {words.value} {value} x {exposure} {rounded(record.exposure, 6)}"
+        how = f", a total: {words.value} x {exposure} = {value} x {rounded(record.exposure, 6)}"
     elif record.is_rate:
         how = " per claim" if words.kind == "severity" else f" per unit of {exposure}"
     target = written_name(tree.roles.target)
-    return f"Prediction: {target} = {prediction}{how} ({leaf}; support: {record.support})."
+    return (
+        f"Prediction: {target} = {prediction}{how}. The row reaches {leaf}, and its support is"
+        f" {record.support}."
+    )
 
 
 def _path_blocks(tree: Tree, traced: Trace, record: Explanation) -> list[Block]:

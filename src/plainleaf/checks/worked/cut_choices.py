@@ -67,7 +67,7 @@ def greedy_comparison(work: Working) -> Greedy | None:
     nodes = nodes[: min(_NODES_COMPARED, 1 + np.count_nonzero(spent < _VALUES_COMPARED))]
     differences = tuple(filter(None, (_difference(work, node) for node in sorted(nodes.tolist()))))
 
-    options = replace(work.options, prune="none", search="greedy", time_limit=None)
+    options = replace(work.options, prune="none", cp=None, search="greedy", time_limit=None)
     fitted = fit_tree(data, replace(options, max_depth=splits.height))
     sums = node_sums(fitted.tree.splits, tree.loss, data, fitted.leaf_of_row, work.in_fractions)
     rss = sum(sums.deviance[fitted.tree.splits.leaves].tolist())

@@ -11,6 +11,7 @@ from plainleaf.wording.document import Formula
 
 DIGITS = 6
 _LARGEST_DENOMINATOR = 9999
+_LONGEST_TERM = 10  # characters; a longer fraction is not one that people work with
 _MOST_TERMS = 12
 _OPERAND = r"\((?:[^()]|\([^()]*\))*\)|[0-9][0-9,.]*(?:e[-+][0-9]+)?|\b[a-z]+\b(?!\^)"
 _TO_LATEX = (
@@ -34,7 +35,8 @@ def number(value: Number, digits: int = DIGITS) -> str:
         return f"{value:,}"
     if isinstance(value, Fraction):
         if 10**8 % value.denominator == 0:
-            return f"{Decimal(value.numerator) / value.denominator:f}"
+            decimal = Decimal(value.numerator) / value.denominator
+            return format(decimal, ",f" if abs(value) >= 10_000 else "f")
         if value.denominator <= _LARGEST_DENOMINATOR:
             return str(value)
     return rounded(float(value), digits)
@@ -43,11 +45,13 @@ def number(value: Number, digits: int = DIGITS) -> str:
 def term(value: Number, digits: int = DIGITS) -> str:
     """A number inside a formula."""
     text = number(value, digits)
+    if "/" in text and len(text) > _LONGEST_TERM:
+        text = rounded(float(value), digits)
     return f"({text})" if text.startswith("-") else text
 
 
 def result(value: Number, digits: int = DIGITS) -> str:
-    """A number that ends a formula: a fraction is followed by its decimal."""
+    """A number that ends a formula, or stands alone: a fraction is followed by its decimal."""
     text = number(value, digits)
     return f"{text} = {rounded(float(value), digits)}" if "/" in text else text
 

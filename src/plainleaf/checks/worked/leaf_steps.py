@@ -7,10 +7,13 @@ from plainleaf.checks.worked.formulas import DIGITS, added, formula, number, res
 from plainleaf.checks.worked.records import Leaf
 from plainleaf.phrases import counted
 from plainleaf.summary import measures
-from plainleaf.summary.node_table import value_digits
+from plainleaf.summary.node_table import leaf_name, value_digits
+from plainleaf.summary.value_steps import adjustment_sentences, is_balanced
 from plainleaf.tree.tree import Tree
 from plainleaf.wording.document import Block, Grid, Paragraph
 from plainleaf.wording.equation_text import equation_text
+from plainleaf.wording.model_kinds import words_for
+from plainleaf.wording.notation import written_name
 
 _UNIT_DEVIANCES = {
     "poisson": "d(y, m) = 2 × (y × ln(y / m) - (y - m))",
@@ -25,32 +28,65 @@ class LeafWriter:
     def __init__(self, tree: Tree, has_data: bool) -> None:
         self.tree, self.has_data = tree, has_data
         self.digits, self.fit = max(DIGITS, value_digits(tree) + 2), tree.loss.total_name
-        self.is_rate = tree.has_rates
-        self.is_weighted = bool(tree.roles.weights or tree.roles.exposure)
-        self.mean = "raw rate" if self.is_rate else "mean"
+        words, roles = words_for(tree), tree.roles
+        self.is_rate = words.kind != "regression" and bool(words.total)
+        self.is_per_unit = self.is_rate and bool(roles.exposure or roles.offset)
+        is_tilted = roles.offset is not None and tree.loss.power not in (0, 2)
+        self.is_weighted = bool(roles.weights or roles.exposure or is_tilted)
+        self.mean, self.used = words.raw, words.used
         self.total = "claims" if tree.loss.counts_events else "sum"
-        self.used = "rate used" if self.is_rate else "value"
-        self.weight = "exposure" if self.is_rate else "weight" if self.is_weighted else "n"
+        self.weight = words.weight if self.is_rate or self.is_weighted else "n"
+        self.response = words.raw.removeprefix("raw ") if self.is_per_unit else "response"
+        if roles.offset is not None:
+            self.response = "ratio" if tree.loss.link.is_log else "residual"
         self._held = measures.is_held(tree)
 
     def method(self) -> list[Block]:
-        loss, each = self.tree.loss, f", each times its {self.weight}" if self.is_weighted else ""
-        opening = "A leaf's mean is the sum of its responses over their number, n."
+        loss = self.tree.loss
+        each = f", each times the row's {self.weight}" if self.is_weighted else ""
+        opening = (
+            f"A leaf's {self.mean} is the sum of its {self.response}s, divided by their count."
+        )
         if self.is_rate:
-            opening = f"A leaf's raw rate is its {self.total} over its exposure."
+            total = "claims" if loss.counts_events else "total"
+            opening = f"A leaf's {self.mean} is its {total}, divided by its {self.weight}."
         elif self.is_weighted:
-            opening = "A leaf's mean is the weighted sum of its responses over their weight."
+            opening = (
+                f"A leaf's {self.mean} is the sum of weight × {self.response}, divided by the sum"
+                " of the weights."
+            )
+        blocks: list[Block] = list(map(Paragraph, self._offset_sentences()))
         if loss.is_squared:
-            return [Paragraph(f"{opening} Its RSS adds up the squared deviations from that{each}.")]
-        y = "own rate" if self.tree.roles.exposure else "response"
-        words = f"{opening} Its deviance adds up d(y, m) over its rows{each}, where y is the row's"
-        words += f" {y} and m is the {self.mean}"
+            words = f"Its RSS is the sum of the squared deviations from that {self.mean}{each}."
+            blocks.append(Paragraph(f"{opening} {words}"))
+        else:
+            words = f"Its deviance is the sum of d(y, m) over its rows{each}. Here y is the row's"
+            words += f" own {self.response}, and m is the leaf's {self.mean}"
+            if loss.stated_power:
+                words += f", with q = {number(1 - loss.power)} and r = {number(2 - loss.power)}"
+            blocks += [Paragraph(f"{opening} {words}:"), formula(_UNIT_DEVIANCES[loss.name])]
+        return [*blocks, *map(Paragraph, adjustment_sentences(self.tree))]
+
+    def _offset_sentences(self) -> list[str]:
+        roles, loss = self.tree.roles, self.tree.loss
+        if roles.offset is None:
+            return []
+        target, offset = written_name(roles.target), written_name(roles.offset)
+        if not loss.link.is_log:
+            return [f"A row's residual is {target} - {offset}."]
+        words = f"A row's ratio is {target} / {offset}."
+        if loss.counts_events:
+            return [f"{words} Its expected claims are its {offset}."]
         if loss.stated_power:
-            words += f", with q = {number(1 - loss.power)} and r = {number(2 - loss.power)}"
-        return [Paragraph(f"{words}:"), formula(_UNIT_DEVIANCES[loss.name])]
+            rate = f"({offset} / {written_name(roles.exposure)})" if roles.exposure else offset
+            words += (
+                f" Under this loss its weight is multiplied by {rate}^{number(2 - loss.power)}."
+            )
+        return [words]
 
     def blocks(self, leaf: Leaf) -> list[Block]:
-        title = f"Leaf {leaf.leaf} (node {leaf.node}): {leaf.rule}."
+        name = leaf_name(self.tree, leaf.node - 1)
+        title = f"L{name[1:]}, at node {leaf.node}: {leaf.rule}."
         if math.isnan(leaf.n):
             return [Paragraph(f"{title} Its responses are not known.")]
         if leaf.n == 0:
@@ -66,7 +102,7 @@ class LeafWriter:
 
     def _mean_line(self, leaf: Leaf) -> str:
         weight, steps = term(leaf.weight), [self.mean, f"{self.total} / {self.weight}"]
-        if len(leaf.rows) > 1 and not self.tree.roles.exposure:
+        if len(leaf.rows) > 1 and not self.is_per_unit:
             terms = [term(row.y, self.digits) for row in leaf.rows]
             if self.is_weighted:
                 terms = [f"{term(row.weight)} × {term(row.y, self.digits)}" for row in leaf.rows]
@@ -77,17 +113,17 @@ class LeafWriter:
     def _row_grid(self, leaf: Leaf) -> Grid:
         tree, rows = self.tree, leaf.rows
         columns: dict[str, list[Number]] = {}
-        if tree.roles.exposure:
+        if self.is_per_unit:
             columns[self.total] = [row.y * row.weight for row in rows]
         if self.is_weighted:
             columns[self.weight] = [row.weight for row in rows]
-        columns["rate" if tree.roles.exposure else "response"] = [row.y for row in rows]
+        columns[self.response] = [row.y for row in rows]
         if tree.loss.is_squared:
             columns["deviation"] = [row.deviation for row in rows]
         last = "weight × squared" if self.is_weighted else "squared"
         columns[last if tree.loss.is_squared else "deviance"] = [row.loss for row in rows]
         cells = [
-            [f"{row.row:,}", *(number(own[k], self.digits) for own in columns.values())]
+            [f"{row.row:,}", *(result(own[k], self.digits) for own in columns.values())]
             for k, row in enumerate(rows)
         ]
         return Grid(["row" if self.has_data else "", *columns], cells, "r" * (len(columns) + 1))
@@ -96,19 +132,30 @@ class LeafWriter:
         """Where the leaf predicts something other than its mean: what, why, and at what cost."""
         tree, node = self.tree, leaf.node - 1
         if tree.leaf_model.is_linear:
-            words = f"It predicts by its equation, with RSS {number(leaf.rss_of_model)}"
+            words = f"It predicts by its equation, with RSS {result(leaf.rss_of_model)}"
             return [Paragraph(f"{words}: {equation_text(tree, node)}")]
         if leaf.value == leaf.mean:
             return []
-        used, value = self.used, number(leaf.value, self.digits)
+        provenance, used, value = tree.provenance, self.used, number(leaf.value, self.digits)
+        factors = [provenance.balance] * is_balanced(tree)
+        factors += [provenance.cap_load] * (provenance.cap_load != 1)
+        before = number(measures.values_before_balance(tree)[node], self.digits)
         words, lines = f"The model predicts {value} here, not this {self.mean}.", []
-        if tree.provenance.prior_weight and tree.evidence.stats:
-            words = f"Credibility Z mixes the leaf's {self.mean} with the root's."
-            lines = self._credibility_lines(node, "blend" if self._held[node] else used)
+        if provenance.prior_weight and tree.evidence.stats:
+            words = f"The credibility Z blends the leaf's {self.mean} with the overall one."
+            lines = self._credibility_lines(node, "blend" if self._held[node] or factors else used)
         if self._held[node]:
-            words += f" The {used} is held at {value}, to keep the monotone rule."
-        at = self.identity(leaf, leaf.value)
-        lines.append(f"{self.fit} at the {used} = {at} = {result(leaf.rss_of_model)}")
+            words += f" The {used} is held at {before}, to keep the monotone rule."
+        if factors:
+            product = " × ".join([before, *(number(own, self.digits) for own in factors)])
+            lines.append(f"{used} = {product} = {value}")
+        where, fitted = f"at the {used}", leaf.value
+        if provenance.cap_load != 1:
+            where, fitted = "before the excess is put back", leaf.value / provenance.cap_load
+        if lines and math.isclose(fitted, leaf.mean):
+            return [Paragraph(words), formula(*lines)]
+        at = self.identity(leaf, fitted)
+        lines.append(f"{self.fit} {where} = {at} = {result(leaf.rss_of_model)}")
         return [Paragraph(words), formula(*lines)]
 
     def _credibility_lines(self, node: int, name: str) -> list[str]:
@@ -137,7 +184,7 @@ class LeafWriter:
             columns[f"model's {self.fit}"] = "rss_of_model"
         digits = {own: DIGITS if "rss" in own else self.digits for own in columns.values()}
         rows = [
-            [str(leaf.leaf), *(number(vars(leaf)[own], digits[own]) for own in digits), leaf.rule]
+            [str(leaf.leaf), *(result(vars(leaf)[own], digits[own]) for own in digits), leaf.rule]
             for leaf in leaves
         ]
         return Grid(["leaf", *columns, "rule"], rows, "r" * (len(columns) + 1) + "l")

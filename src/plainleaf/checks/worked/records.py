@@ -45,6 +45,15 @@ class PruningStep:
 
 
 @dataclass(frozen=True)
+class Subtree:
+    nodes: tuple[int, ...]  # those that become leaves
+    leaves: int
+    rss: Number
+    cost: Number  # rss + alpha * leaves
+    verdict: str  # "winner", "tie" or nothing
+
+
+@dataclass(frozen=True)
 class Leaf(NodeWork):
     leaf: int
     rule: str
@@ -118,5 +127,8 @@ class Worked(Result):
     greedy: Greedy | None
     pruning: tuple[PruningStep, ...]
     n_pruning_steps: int
+    alpha: Number | None
+    subtrees: tuple[Subtree, ...]  # with their costs at that alpha
+    lists_every_subtree: bool
     is_other_data: bool  # not the data that the model was fitted to
     notices: tuple[str, ...]

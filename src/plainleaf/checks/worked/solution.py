@@ -2,77 +2,102 @@
 
 import math
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import count
 
+from plainleaf.checks.worked.cut_steps import candidate_blocks, greedy_blocks
 from plainleaf.checks.worked.formulas import added, formula, number, result, term
 from plainleaf.checks.worked.leaf_steps import LeafWriter
+from plainleaf.checks.worked.pruning_steps import pruning_blocks
 from plainleaf.checks.worked.records import Worked
-from plainleaf.checks.worked.solution_record import worked_record
+from plainleaf.checks.worked.solution_record import checked_parts, worked_record
 from plainleaf.checks.worked.working import ROWS_LISTED, Working
 from plainleaf.data.dataset import Dataset
 from plainleaf.errors import PlainleafWarning
-from plainleaf.phrases import counted, in_words
-from plainleaf.summary.size_text import pruning_grid, size_sentence
+from plainleaf.phrases import counted
 from plainleaf.tree.tree import Tree
 from plainleaf.wording.document import Block, Grid, Heading, Paragraph
+from plainleaf.wording.model_kinds import words_for
 from plainleaf.wording.notation import written_name
+from plainleaf.wording.wrapping import wrapped_in_terminal
 
 _LEAVES_WORKED = 12
 _NODES_SHOWN = 40
 
 
 def worked_solution(
-    tree: Tree, rows: Dataset | None, node: int | None = None, constant: float | None = None
+    tree: Tree,
+    rows: Dataset | None,
+    node: int | None = None,
+    constant: float | None = None,
+    alpha: float | None = None,
+    part: str | Sequence[str] | None = None,
 ) -> Worked:
-    work = Working(tree, rows)
-    record = worked_record(work, node, constant)
+    work, parts = Working(tree, rows), checked_parts(part)
+    record = worked_record(work, node, constant, alpha, parts)
     if record.is_other_data:
         warnings.warn(record.notices[-1], PlainleafWarning, stacklevel=3)
     writer = LeafWriter(tree, rows is not None)
-    sections = {
-        "The leaves": _leaves,
-        "The totals": _totals,
-        "The branches": _branches,
-        f"Why the {writer.mean} is the best constant": _best_constant,
-        f"The candidate cuts at node {record.node}": _candidates,
-        "Against the greedy choice": _greedy,
-        "Pruning": _pruning,
+    steps = {
+        "leaves": ("The leaves", _leaves),
+        "totals": ("The totals", _totals),
+        "branches": ("The branches", _branches),
+        "constant": (f"Why the {writer.mean} is the best constant", _best_constant),
+        "cuts": (f"The candidate cuts at node {record.node}", candidate_blocks),
+        "greedy": ("Against the greedy choice", greedy_blocks),
+        "pruning": ("Pruning", pruning_blocks),
     }
-    blocks: list[Block] = [Paragraph(_opening(work, record))]
+    blocks: list[Block] = [Paragraph(_opening(work, record, is_whole=part is None))]
     blocks += [Paragraph(notice, alert=True) for notice in record.notices]
-    written = {title: list(section(record, writer)) for title, section in sections.items()}
-    for step, title in enumerate(filter(written.get, written), start=1):
-        blocks += [Heading(f"{step}. {title}"), *written[title]]
-    return replace(record, blocks=blocks)
+    numbers = count(1)
+    for name in parts:
+        title, step = steps[name]
+        written = list(step(record, writer))
+        if written and len(parts) > 1:
+            blocks += [Heading(f"{next(numbers)}. {title}"), *written]
+        elif part is not None:
+            blocks += [Heading(title), *(written or [Paragraph(_why_empty(work, name))])]
+    return replace(record, blocks=wrapped_in_terminal(blocks))
 
 
-def _opening(work: Working, record: Worked) -> str:
+def _opening(work: Working, record: Worked, is_whole: bool) -> str:
     tree, leaves = work.tree, counted(record.n_leaves, "leaf", "leaves")
     words = f"Worked solution for {written_name(tree.roles.target)}: {leaves}"
     if work.rows is None:
-        words += ", from the sums that the model keeps. Give the training data to see the rows and"
-        words += " the candidate cuts."
+        words += ", from the totals that the model keeps."
+        if is_whole:
+            words += " Give the training data to see the rows and the candidate cuts."
     elif work.data is None:
         words += ", from the responses that the rules list."
     else:
         words += f", {counted(len(work.data), 'row')}."
-    if work.rows is not None and len(work.rows) > ROWS_LISTED:
-        words += f" With over {ROWS_LISTED} rows, the working starts from each leaf's sums."
-    if exposure := tree.roles.exposure:
-        name = written_name(exposure)
-        words += f" Values are rates per unit of {name}; a prediction is a total, rate x {name}."
+    if meaning := words_for(tree).meaning:
+        words += f" {meaning}"
     exactness = "; fractions are exact" if work.in_fractions else ""
     return f"{words} Long decimals are rounded{exactness}."
 
 
-def _shown(count: int, most: int, what: str) -> Iterator[Block]:
-    if count > most:
-        yield Paragraph(f"These are the first {most} of {count:,} {what}.")
+def _why_empty(work: Working, part: str) -> str:
+    """For a part that was asked for by name."""
+    if work.tree.n_leaves == 1:
+        return "The tree is a single leaf, so it has no split."
+    if part == "greedy" and work.data is not None:
+        return "This tree was itself grown greedily, so there is nothing to compare."
+    if part == "pruning" and work.tree.leaf_model.is_linear:
+        return "The steps cannot be shown for linear leaves, because branches have no equations."
+    return "This part needs the training rows. Give the data."
+
+
+def _shown(total: int, most: int, what: str) -> Iterator[Block]:
+    if total > most:
+        yield Paragraph(f"These are the first {most} of {total:,} {what}.")
 
 
 def _leaves(record: Worked, writer: LeafWriter) -> Iterator[Block]:
     yield from writer.method()
+    if writer.has_data and record.n > ROWS_LISTED:
+        yield Paragraph(f"There are over {ROWS_LISTED} rows, so they are not listed one by one.")
     for leaf in record.leaves[:_LEAVES_WORKED]:
         yield from writer.blocks(leaf)
     yield from _shown(record.n_leaves, _LEAVES_WORKED, "leaves; the others go the same way")
@@ -81,8 +106,8 @@ def _leaves(record: Worked, writer: LeafWriter) -> Iterator[Block]:
 def _totals(record: Worked, writer: LeafWriter) -> Iterator[Block]:
     yield writer.grid(record.leaves[:_NODES_SHOWN])
     yield from _shown(record.n_leaves, _NODES_SHOWN, "leaves")
-    if math.isnan(record.n):
-        yield Paragraph(f"The total {writer.fit} is unknown: it needs every leaf's responses.")
+    if math.isnan(record.rss) or not record.n > 0:
+        yield Paragraph(f"The total {writer.fit} is unknown: it needs the figures of every leaf.")
         return
 
     def sum_of(terms: list[str]) -> str:
@@ -91,8 +116,14 @@ def _totals(record: Worked, writer: LeafWriter) -> Iterator[Block]:
     counts = sum_of([f"{leaf.n:,}" for leaf in record.leaves])
     fits = sum_of([term(leaf.rss_of_model) for leaf in record.leaves])
     yield Paragraph(f"Each row is in one leaf, so the counts add up, and so does the {writer.fit}:")
-    yield formula(f"n = {counts} = {record.n:,}", f"{writer.fit} = {fits} = {result(record.rss)}")
-    words = f"This {writer.fit} is the training fit, measured on the rows that set the values."
+    lines = [f"n = {counts} = {record.n:,}", f"{writer.fit} = {fits} = {result(record.rss)}"]
+    if writer.tree.loss.is_squared and not writer.is_weighted:
+        mse = record.rss / record.n
+        rss = f"({term(record.rss)})" if "/" in term(record.rss) else term(record.rss)
+        lines.append(f"MSE = RSS / n = {rss} / {record.n:,} = {result(mse)}")
+        lines.append(f"RMSE = square root of MSE = {number(math.sqrt(mse))}")
+    yield formula(*lines)
+    words = f"This {writer.fit} is measured on the training rows, which the tree has already seen."
     words = f"This {writer.fit} is for the rows given." if record.is_other_data else words
     if record.cv_rss is not None:
         words += f" The cross-validated {writer.fit}, from rows held out of the fit, is"
@@ -108,13 +139,14 @@ def _branches(record: Worked, writer: LeafWriter) -> Iterator[Block]:
     if not branches:
         return
     yield Paragraph(
-        f"Left unsplit, a branch would predict its own {writer.mean}. Its split lowers the {fit} to"
-        f" the sum of its two sides', each taken about that side's {writer.mean}."
+        f"Without its split, a node would predict one {writer.mean} for all its rows. With it, each"
+        f" side has its own. The fall is the node's {fit}, less the left and the right {fit}."
     )
     rows = [
         [
-            *(str(own.node), own.test, f"{own.n:,}", number(own.mean, writer.digits)),
-            *map(number, (own.rss, own.left_rss, own.right_rss, own.gain)),
+            *(str(own.node), own.test, f"{own.n:,}", number(float(own.mean), writer.digits)),
+            *(number(float(rss)) for rss in (own.rss, own.left_rss, own.right_rss)),
+            result(own.gain),
         ]
         for own in branches[:_NODES_SHOWN]
     ]
@@ -145,106 +177,3 @@ def _best_constant(record: Worked, writer: LeafWriter) -> Iterator[Block]:
         if leaf.n > 0
     ]
     yield formula(*lines[:_LEAVES_WORKED])
-
-
-def _candidates(record: Worked, writer: LeafWriter) -> Iterator[Block]:
-    cuts, fit = record.candidates, writer.fit
-    if not cuts:
-        if writer.has_data:
-            yield Paragraph("No predictor varies here, so there is no cut.")
-        return
-    words = "A number is cut between each pair of neighbouring values."
-    if any(math.isnan(cut.cut) for cut in cuts):
-        words += f" Levels are cut along their own order, or else their order by {writer.mean}."
-    if len(cuts) < record.n_candidates:
-        words += f" Of {record.n_candidates:,} candidates, these are the best, and the best on each"
-        words += " leading predictor."
-        cuts = tuple(sorted(cuts, key=lambda cut: (cut.verdict != "winner", cut.rss)))
-    yield Paragraph(words)
-    rows = [
-        [
-            *(cut.test, f"{cut.n_left:,}", f"{cut.n_right:,}"),
-            *(number(mean, writer.digits) for mean in (cut.mean_left, cut.mean_right)),
-            *map(number, (cut.rss_left, cut.rss_right, cut.rss)),
-            cut.verdict,
-        ]
-        for cut in cuts
-    ]
-    mean = "rate" if writer.is_rate else "mean"
-    sides = [f"{side} {name}" for name in ("n", mean, fit) for side in ("left", "right")]
-    yield Grid(["goes left", *sides, fit, ""], rows, "lrrrrrrrl")
-    yield Paragraph(" ".join(_outcome(record, writer)))
-
-
-def _outcome(record: Worked, writer: LeafWriter) -> Iterator[str]:
-    cuts, fit, tree = record.candidates, writer.fit, writer.tree
-    winner = next((cut for cut in cuts if cut.verdict == "winner"), None)
-    if winner is None:
-        yield f"No allowed cut lowers the {fit}."
-    else:
-        rss, fall = result(winner.rss), number(winner.gain)
-        yield f"The winner is {winner.test}, with {fit} {rss}: a fall of {fall}."
-    if record.ties:
-        tied = [cut.test for cut in cuts if cut.verdict == "tie"]
-        names = in_words(tied) if len(tied) == record.ties else f"{record.ties:,} others"
-        yield f"It ties with {names}. A tie goes to the predictor whose name sorts first, then to"
-        yield "the lower cut."
-    if any(cut.verdict == "not allowed" for cut in cuts):
-        yield "A cut is not allowed if it breaks min_leaf, min_exposure or a monotone rule."
-    if guarded := dict.fromkeys(written_name(cut.predictor) for cut in cuts if cut.is_handicapped):
-        yield f"For its many levels, the fall on {in_words([*guarded])} counts only beyond chance."
-    if winner and tree.splits.is_leaf[record.node - 1]:
-        yield "This node is a leaf: the tree makes no cut here."
-    elif tree.leaf_model.is_linear:
-        yield "These figures are about the means, not about the leaves' equations."
-
-
-def _greedy(record: Worked, writer: LeafWriter) -> Iterator[Block]:
-    greedy, fit = record.greedy, writer.fit
-    if greedy is None:
-        return
-    splits = record.n_leaves - 1
-    words = f"Greedy growth takes the cut with the least {fit} at each node, and never looks ahead."
-    if greedy.nodes_checked < splits:
-        words += f" The top {greedy.nodes_checked} of this tree's {splits:,} splits were checked."
-    if not greedy.differences:
-        yield Paragraph(f"{words} On these predictors, it would part the rows in the same way.")
-    else:
-        yield Paragraph(f"{words} It would choose otherwise here:")
-        rows = [
-            [
-                *(str(own.node), own.test, number(own.rss), own.greedy_test),
-                *(number(own.greedy_rss), "a tie" if own.is_tie else number(own.excess)),
-            ]
-            for own in greedy.differences
-        ]
-        yield Grid(["node", "this tree", fit, "greedy", fit, "worse by"], rows, "rlrlrr")
-    yield Paragraph(
-        f"Grown greedily to depth {greedy.depth}, the tree would have"
-        f" {counted(greedy.leaves, 'leaf', 'leaves')} and {fit} {result(greedy.rss)}. This one has"
-        f" {record.n_leaves:,} and {fit} {result(record.rss)}."
-    )
-
-
-def _pruning(record: Worked, writer: LeafWriter) -> Iterator[Block]:
-    tree, fit = writer.tree, writer.fit
-    if record.pruning:
-        words = f"At a charge of alpha a leaf, the best tree has the least {fit} + alpha × leaves."
-        words += " As alpha rises, the branch that saves the least per extra leaf goes first."
-        if (count := record.n_pruning_steps) > len(record.pruning):
-            words += f" These are the last {len(record.pruning)} of {count:,} steps."
-        yield Paragraph(words)
-        rows = [
-            [
-                in_words([str(node) for node in step.nodes]),
-                *map(number, (step.leaves, step.rss_before, step.rss, step.rss - step.rss_before)),
-                *(number(step.leaves_before - step.leaves), result(step.alpha)),
-            ]
-            for step in record.pruning
-        ]
-        header = ["prune at node", "leaves left", f"{fit} before", "after", "rise", "leaves lost"]
-        yield Grid([*header, "alpha = rise / lost"], rows, "rrrrrrr")
-    pruning = tree.provenance.pruning
-    if pruning and (pruning.cv_error is not None or pruning.rule == "alpha"):
-        yield Paragraph(f"This tree was itself pruned from a larger one. {size_sentence(tree)}")
-        yield pruning_grid(tree)

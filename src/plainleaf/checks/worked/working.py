@@ -10,10 +10,10 @@ import numpy as np
 
 from plainleaf.arrays import Ints
 from plainleaf.checks.worked.exact_sums import Number, allows_fractions, as_written, node_sums
-from plainleaf.checks.worked.records import NodeWork, PruningStep, RowWork
+from plainleaf.checks.worked.records import NodeWork, RowWork
 from plainleaf.data.dataset import Dataset
 from plainleaf.errors import PlainleafError
-from plainleaf.growing.pruning import weakest_link_sequence
+from plainleaf.growing.preparation import capped
 from plainleaf.summary import measures
 from plainleaf.tree.options import Options
 from plainleaf.tree.routing import find_leaves
@@ -21,7 +21,6 @@ from plainleaf.tree.statistics import NodeStats, about_values
 from plainleaf.tree.tree import Tree
 
 ROWS_LISTED = 200  # in all; with more, the working starts from each leaf's sums
-_PRUNING_STEPS = 25
 _COMPARED = ("weight", "mean", "deviance")
 
 
@@ -29,7 +28,17 @@ class Working:
     """A tree with its rows: the data, the responses that its rules list, or neither."""
 
     def __init__(self, tree: Tree, data: Dataset | None) -> None:
+        if tree.provenance.factors:
+            raise PlainleafError(
+                "A tariff has no worked solution of its own. Ask for that of its frequency tree,"
+                " or of its severity tree."
+            )
+        self.options = tree.provenance.options or Options(
+            tree.loss.name, tree.loss.stated_power, min_leaf=1, many_levels="exact"
+        )
+        data = None if data is None else capped(data, self.options.cap)
         self.tree, self.data, self.rows = tree, data, data
+        self.values = tree.value / tree.provenance.cap_load  # what the capped rows are fitted by
         splits, responses = tree.splits, tree.evidence.responses
         if data is not None:
             self.leaf_of_row = find_leaves(splits, data.x)
@@ -37,19 +46,18 @@ class Working:
             y = np.concatenate([np.array(own, float) for own in responses])
             self.rows = Dataset((), np.empty((len(y), 0)), y)
             self.leaf_of_row = np.repeat(splits.leaves, [len(own) for own in responses])
-        elif tree.evidence.stats is None or np.isnan(tree.evidence.stats.n[splits.leaves]).all():
+        elif np.isnan(measures.node_stats(tree).deviance[splits.leaves]).all():
             measures.complete_stats(tree, "The worked solution")
         self.in_fractions = self.rows is not None and allows_fractions(self.rows, tree.loss)
         with np.errstate(all="ignore"):
             self.sums = self._sums()
-        if not np.isfinite(self.sums.deviance[self.sums.n > 0].astype(float)).all():
+        known = self.sums if self.rows is not None else measures.node_stats(tree)
+        deviance = known.deviance[known.n > 0].astype(float)
+        if np.isinf(deviance).any() or (data is not None and np.isnan(deviance).any()):
             raise PlainleafError(
                 f"The {tree.loss.total_name} is too large to write out. Give the target in larger"
                 " units."
             )
-        self.options = tree.provenance.options or Options(
-            tree.loss.name, tree.loss.stated_power, min_leaf=1, many_levels="exact"
-        )
 
     def _sums(self) -> NodeStats:
         tree, kept = self.tree, self.tree.evidence.stats
@@ -64,7 +72,7 @@ class Working:
         return sums
 
     def _about_values(self, stats: NodeStats) -> NodeStats:
-        return about_values(stats, self.tree.splits, self.tree.loss, self.tree.value)
+        return about_values(stats, self.tree.splits, self.tree.loss, self.values)
 
     @cached_property
     def is_other_data(self) -> bool:
@@ -86,8 +94,8 @@ class Working:
         return NodeWork.of(self.sums, node)
 
     def value(self, node: int) -> Number:
-        """What a leaf predicts: the mean itself, if its value is that but for rounding."""
-        mean, value = self.node(node).mean, float(self.tree.value[node])
+        """A node's value before any cap's load: the mean itself, if only rounding differs."""
+        mean, value = self.node(node).mean, float(self.values[node])
         is_mean = math.isnan(value) or math.isclose(value, mean, rel_tol=1e-13)
         if is_mean or self.tree.leaf_model.is_linear:
             return mean
@@ -137,22 +145,16 @@ class Working:
         leaves = self.leaf_of_row
         return np.flatnonzero((node <= leaves) & (leaves < self.tree.splits.end[node]))
 
-    def pruning_steps(self) -> tuple[int, list[PruningStep]]:
-        """How many steps lead from this tree to its root, and the last of them."""
+    def pruning_sums(self) -> NodeStats | None:
+        """The sums that pruning goes by, as in `Model.prune`. None if the tree cannot be pruned."""
         tree, splits, sums = self.tree, self.tree.splits, self.sums
-        if tree.leaf_model.is_linear or not math.isfinite(sums.deviance[0]):
-            return 0, []
-        floats = NodeStats(*(own.astype(float) for own in vars(sums).values()))
-        if tree.provenance.prior_weight or self.options.monotone:  # pruned on its final values
-            sums = floats = self._about_values(floats)
-        sequence = weakest_link_sequence(splits, floats)
-        steps, count = [], len(sequence.leaves) - 1
-        for position in range(min(count, _PRUNING_STEPS), 0, -1):
-            joining = sequence.joins_at == position
-            tops = np.flatnonzero(joining & ~np.append(False, joining[splits.parent[1:]])) + 1
-            ends = splits.kept_by(splitting := sequence.splitting(position)) & ~splitting
-            before, rise = sum(sums.deviance[ends].tolist()), sum(sums.gain[joining].tolist())
-            fewer, more = sequence.leaves[position - 1 : position + 1].tolist()
-            nodes, alpha = tuple(tops.tolist()), rise / (more - fewer)
-            steps.append(PruningStep(nodes, more, fewer, before, before + rise, alpha))
-        return count, steps
+        if tree.leaf_model.is_linear or np.isnan(sums.deviance.astype(float)).any():
+            return None
+        if self.is_other_data:
+            return sums
+        if not self.in_fractions:
+            return about_values(sums, splits, tree.loss, measures.values_before_balance(tree))
+        rss = np.array([self.rss_at(node, self.value(node)) for node in range(len(splits))], object)
+        gain, branches = sums.gain.copy(), splits.branches
+        gain[branches] = rss[branches] - rss[branches + 1] - rss[splits.right[branches]]
+        return replace(sums, deviance=rss, gain=gain)
