@@ -22,7 +22,7 @@ def test_the_printed_tree():
         "   1  all rows   8    24  688\n"
         "   2    x <= 45  4    15   20  leaf 1\n"
         "   3    x > 45   4    33   20  leaf 2",
-        "A row with a missing value that a test does not mention takes the larger branch.",
+        "If a test does not say where a missing value goes, it takes the larger branch.",
     ]
 
 

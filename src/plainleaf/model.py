@@ -114,17 +114,21 @@ class Model:
         data: Any = None,
         target: Any = None,
         *,
+        part: str | Sequence[str] | None = None,
         node: int | None = None,
+        alpha: float | None = None,
         constant: float | None = None,
     ) -> Worked:
         """The arithmetic behind the tree, step by step, on the training rows.
 
-        `node` picks the node, as printed, whose candidate cuts are listed. `constant` is a value
-        to set against each leaf's mean.
+        `part` asks for only some of it: "leaves", "totals", "branches", "constant", "cuts",
+        "greedy" or "pruning". `node` is the node, as printed, whose candidate cuts are listed.
+        `alpha` compares RSS + alpha x leaves for each subtree. `constant` is a value to try in
+        place of each leaf's mean.
         """
         from plainleaf.checks.worked.solution import worked_solution
 
-        return worked_solution(self.tree, self._rows(data, target), node, constant)
+        return worked_solution(self.tree, self._rows(data, target), node, constant, alpha, part)
 
     def line(self) -> LineReport:
         """The comparison line: its coefficients and standard errors, and how it was fitted."""
