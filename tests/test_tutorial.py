@@ -1,25 +1,22 @@
-"""The tutorial's examples print what it says they print, and its commands agree with them."""
+"""The tutorial's commands print what it says they print. `...` stands for lines left out."""
 
 import re
 import shlex
 from pathlib import Path
 
-import polars as pl
-
 PAGE = (Path(__file__).parents[1] / "docs" / "tutorial.md").read_text(encoding="utf-8")
 
 
-def test_the_tutorial(capsys, cli, tmp_path, monkeypatch):
-    examples = re.findall(r"```python\n(.*?)```\n\n```text\n(.*?)```", PAGE, re.DOTALL)
-    assert len(examples) == PAGE.count("```python") > 0
-    names = {}
-    for code, printed in examples:
-        exec(code, names)
-        assert capsys.readouterr().out == printed
-
+def test_the_tutorial(cli, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    Path("rules.txt").write_text(names["rules"])
-    pl.DataFrame(names["flats"]).write_csv("flats.csv")
-    worked, explain = map(shlex.split, re.findall(r"^plainleaf (.*)", PAGE, re.MULTILINE))
-    assert cli(*worked, "--constant", 225).stdout in PAGE
-    assert cli(*explain).stdout in PAGE
+    monkeypatch.setenv("COLUMNS", "100")
+    for name, text in re.findall(r"Save this as `(.*?)`:\n\n```text\n(.*?)```", PAGE, re.DOTALL):
+        Path(name).write_text(text)
+    examples = re.findall(r"```(?:console\n\$ |sh\n)plainleaf (.*?)\n(.*?)```", PAGE, re.DOTALL)
+    assert len(examples) == 9
+    for command, shown in examples:
+        printed = cli(*shlex.split(command)).stdout
+        if shown:
+            pattern = "(?s:.*)".join(map(re.escape, re.split(r"(?m)^\.\.\.\n", shown)))
+            assert re.fullmatch(pattern, printed), printed
+    assert Path("partition.png").exists() and Path("pruned.json").exists()

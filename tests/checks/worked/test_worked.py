@@ -2,6 +2,7 @@
 
 import json
 import math
+import re
 from fractions import Fraction
 
 import numpy as np
@@ -128,3 +129,93 @@ def test_what_is_lacking_or_wrong_is_named():
     for options, message in [({"node": 4}, "no node 4"), ({"constant": math.nan}, "finite")]:
         with pytest.raises(PlainleafError, match=message):
             worked("four-rows", **options)
+
+
+def test_one_part_is_printed_alone():
+    whole, cuts = worked("four-rows"), worked("four-rows", part="cuts")
+    assert cuts.candidates == whole.candidates and "Pruning" not in cuts and "winner" in cuts
+    assert "2. Pruning" in worked("four-rows", part=["pruning", "leaves"])
+    assert "Give the data" in plainleaf.from_rules("x<1 -> mean(1)\nx>=1 -> mean(2)").worked(
+        part="cuts"
+    )
+    for options, message in [
+        ({"part": "cut"}, '"cuts"'),
+        ({"part": "cuts", "alpha": 1}, "only by"),
+    ]:
+        with pytest.raises(PlainleafError, match=message):
+            worked("four-rows", **options)
+
+
+def test_every_subtree_is_costed_at_a_stated_alpha():
+    working = worked("predictor-depends-on-branch", alpha=100)
+    whole = working.rss
+    assert [(own.nodes, own.cost - whole, own.verdict) for own in working.subtrees] == [
+        ((), 400, ""),
+        ((working.pruning[0].nodes[0],), 364, "tie"),
+        ((working.pruning[1].nodes[0],), 400, ""),
+        ((2, 5), 364, "winner"),
+        ((1,), 506, ""),
+    ]
+    assert "A tie goes to the smaller tree" in working
+
+
+@pytest.mark.parametrize("seed", range(18))
+def test_the_cheapest_subtree_is_the_one_that_prune_returns(seed):
+    rng, table = np.random.default_rng(seed), mixed_table(seed, rows=70)
+    table = table.with_columns(y=table["y"].abs().ceil(), w=rng.integers(1, 4, 70))
+    table = table.with_columns(glm=rng.integers(2, 6, 70))
+    extra = [{}, {"cap": 7}, {"offset": "glm"}][seed // 6]
+    options = OPTIONS[seed % 6] | {"min_exposure": None} | extra
+    model = plainleaf.fit(table, "y", max_depth=3 + seed % 2, **options)
+    assert model.worked(table).rss == pytest.approx(model.deviance) == model.worked().rss
+    alphas = model.pruning_table()["alpha"].to_numpy()
+    for alpha in ((alphas[1:] + alphas[:-1]) / 2).tolist():
+        working = model.worked(table, part="pruning", alpha=alpha)
+        cheapest = min(working.subtrees, key=lambda own: own.cost)
+        assert cheapest.verdict == "winner" and not working.notices
+        assert cheapest.leaves == model.prune(alpha=alpha).n_leaves
+
+
+def test_a_fraction_in_a_table_or_a_result_has_its_decimal():
+    table = mixed_table(1, 25).with_columns(pl.col("y").round())
+    text = str(plainleaf.fit(table, "y", max_depth=2).worked(table, alpha=2.5))
+    cells = [cell for cell in re.split(r"  +|\n", text) if re.search("[0-9]/[0-9]", cell)]
+    assert len(cells) > 10
+    assert all(re.search(r" = -?[0-9][^/]*$", cell) for cell in cells)
+
+
+def test_a_minimum_that_ruled_out_the_best_cut_is_stated():
+    data = {"x": range(1, 41), "y": [10] * 39 + [60]}
+    working = plainleaf.fit(data, "y", max_depth=1).worked(data, part="cuts")
+    assert "fewer than 4 rows" in working and "ruled out a cut" in working
+
+
+def test_an_rss_that_is_unknown_is_called_so():
+    from sklearn.tree import DecisionTreeRegressor
+
+    theirs = DecisionTreeRegressor(criterion="absolute_error").fit([[1], [2], [3]], [1, 2, 9])
+    with pytest.raises(PlainleafError, match="RSS is unknown"):
+        plainleaf.from_sklearn(theirs).worked()
+    partly = plainleaf.from_rules("x < 1 -> 2 (n = 3, RSS = 4)\nx >= 1 -> 5 (n = 2)")
+    assert "The total RSS is unknown" in partly.worked()
+    with pytest.raises(PlainleafError, match="every leaf"):
+        partly.worked(alpha=1)
+
+
+def test_the_commands_fit_first_and_prune(cli, tmp_path):
+    rows, rules, saved = tmp_path / "rows.csv", tmp_path / "rules.txt", tmp_path / "small.json"
+    case = TEXTBOOK["predictor-depends-on-branch"]
+    pl.DataFrame(case["data"]).write_csv(rows)
+    rules.write_text("\n".join(case["rules"]))
+    answer = json.loads(cli("worked", rows, "-t", "y", "--max-depth", 1, "--json").stdout)
+    assert answer["n_leaves"] == 2 and answer["branches"][0]["test"] == "A <= 2.5"
+    cli("prune", rules, "--data", rows, "-t", "y", "--alpha", 70, "-o", saved)
+    assert plainleaf.load(saved).n_leaves == 3
+    for arguments, message in [
+        (["worked", rows], "--target"),
+        (["worked", rows, rules], "model first"),
+        (["worked", rules, rows, "--max-depth", 1], "--max-depth is for fitting"),
+        (["prune", saved], "exactly one"),
+        (["prune", saved, "--cp", 1, "-o", saved], "small.json"),
+    ]:
+        assert message in cli(*arguments, code=2).stderr
