@@ -9,7 +9,7 @@ from plainleaf.phrases import in_words
 from plainleaf.wording.document import WIDEST_COLUMN, Block, Grid, Paragraph, width_of
 
 _USUAL_WIDTH = 100  # for a file, a pipe or a notebook
-_LEAST_ROOM = 24  # for the column that wraps
+_GOOD_ROOM, _LEAST_ROOM = 24, 16  # for the column that wraps
 _WORD = re.compile(r'(?:"(?:\\.|[^"\\])*"|\S)+')  # a quoted name or level is never broken
 
 
@@ -78,7 +78,7 @@ def _fitted_grid(grid: Grid, width: int, spare: Sequence[str]) -> list[Block]:
     room = width - sum(own + 2 for k, own in enumerate(widths) if k != wraps)
     left_out = []
     for name in spare:
-        if name in grid.header and room < min(widths[wraps], _LEAST_ROOM):
+        if name in grid.header and room < min(widths[wraps], _GOOD_ROOM):
             left_out.append(name)
             room += widths[grid.header.index(name)] + 2
     room = min(max(room, _LEAST_ROOM), WIDEST_COLUMN)
