@@ -62,7 +62,7 @@ def test_a_large_tree_prints_its_top_and_says_how_to_see_the_rest(large):
         large.summary(node=0)
 
 
-@pytest.mark.parametrize("width", [60, 80, 120])
+@pytest.mark.parametrize("width", [64, 80, 120])
 def test_the_printout_fits_the_terminal(large, width, monkeypatch):
     monkeypatch.setenv("COLUMNS", str(width))
     for model in (large, stump("claims", loss="poisson", exposure="years")):

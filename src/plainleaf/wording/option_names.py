@@ -1,10 +1,14 @@
 """The answer to an option that does not exist: the nearest name that does."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable
+from functools import wraps
 from inspect import signature
-from typing import Any
+from typing import Any, ParamSpec, TypeVar
 
 from plainleaf.errors import PlainleafError
+
+Arguments = ParamSpec("Arguments")
+Answer = TypeVar("Answer")
 
 # What scikit-learn, rpart and statsmodels call our options, where spelling would not find them.
 _IN_OTHER_TOOLS = {
@@ -26,18 +30,31 @@ class UnknownOptionError(PlainleafError, TypeError):
     """Also a TypeError, which is what Python raises for an unknown keyword."""
 
 
-def refuse_unknown_options(given: Collection[str], *takers: Callable[..., Any]) -> None:
-    """Each name must be a parameter of one of `takers`, of which the user called the first."""
-    if not given:
-        return
-    parameters = (own for taker in takers for own in signature(taker).parameters.values())
-    known = [own.name for own in parameters if own.kind is not own.VAR_KEYWORD]
-    if (name := next((name for name in given if name not in known), None)) is None:
-        return
+def names_unknown_options(
+    *passed_on_to: Callable[..., Any],
+) -> Callable[[Callable[Arguments, Answer]], Callable[Arguments, Answer]]:
+    """For a public function. `passed_on_to` are the functions that take its `**` options."""
+
+    def decorate(function: Callable[Arguments, Answer]) -> Callable[Arguments, Answer]:
+        takers = (signature(own).parameters.values() for own in (function, *passed_on_to))
+        known = [own.name for taker in takers for own in taker if own.kind is not own.VAR_KEYWORD]
+
+        @wraps(function)
+        def checked(*values: Arguments.args, **options: Arguments.kwargs) -> Answer:
+            for name in options:
+                if name not in known:
+                    raise UnknownOptionError(_message(function.__name__, name, known))
+            return function(*values, **options)
+
+        return checked
+
+    return decorate
+
+
+def _message(function: str, name: str, known: list[str]) -> str:
     from difflib import get_close_matches
 
     nearest = [own for own in known if name in _IN_OTHER_TOOLS.get(own, ())]
     nearest += get_close_matches(name.lower(), known, n=1)
-    function = takers[0].__name__
     hint = f"Did you mean {nearest[0]!r}?" if nearest else f"help(plainleaf.{function}) lists them."
-    raise UnknownOptionError(f"{function} has no option {name!r}. {hint}")
+    return f"{function} has no option {name!r}. {hint}"
