@@ -8,12 +8,16 @@ from decimal import Decimal
 import numpy as np
 import polars as pl
 import pytest
+from portfolios import portfolio
 from samples import mixed_table, probe_rows
 
 import plainleaf
+from plainleaf.data.predictors import Predictor
 from plainleaf.sql.dialects import DIALECTS
+from plainleaf.sql.indentation import joined
+from plainleaf.tree.equations import Equation, Offsets, Slope
 from plainleaf.tree.kept_evidence import Evidence
-from plainleaf.tree.leaf_models import ConstantLeaves
+from plainleaf.tree.leaf_models import ConstantLeaves, LinearLeaves
 from plainleaf.tree.provenance import Provenance
 from plainleaf.tree.splits import Split, Splits
 from plainleaf.tree.tree import Tree
@@ -170,6 +174,74 @@ def test_times_to_the_microsecond_and_in_any_zone(agrees):
     assert agrees(grown(ends), ends) == {"inside"}
 
 
+def test_times_as_text_keep_their_offsets(agrees):
+    model = grown({"at": [dt.datetime(2024, 1, 1, hour) for hour in range(24)]})
+    zoned = ["2024-01-01T12:30:00+03:00", "2024-01-01 12:30:00.25-05:30", "2024-01-01T12:30:01Z"]
+    agrees(
+        model, pl.DataFrame({"at": [*zoned, "2024-01-01T01:00:00+03:00", "2024-01-01T12:31+01:00"]})
+    )
+    agrees(model, pl.DataFrame({"at": ["2024-01-01T12:31:00", " 2024-01-01 07:45 ", "2024-01-01"]}))
+    days = grown({"day": [dt.date(2024, 1, day) for day in (1, 2, 3)]})
+    agrees(days, pl.DataFrame({"day": ["2024-01-02T23:30:00-05:00", "2024-01-02T00:30:00+09:00"]}))
+
+
+@pytest.mark.parametrize(
+    "values",
+    [
+        [1.5, 2.5],
+        [dt.date(2024, 1, 1), dt.date(2024, 2, 1)],
+        [dt.datetime(2024, 1, 1, 5), dt.datetime(2024, 1, 1, 9)],
+        [False, True],
+    ],
+)
+def test_blank_text_and_marks_are_missing_in_any_kind_of_column(agrees, values):
+    marks = ["", "  ", "NA", "n/a", "NaN", "NULL", "None", ".", "?", "-", "#N/A", "\\N", None]
+    rows = pl.DataFrame({"x": [*map(str, values), *marks]})
+    assert agrees(grown({"x": [*values, None]}), rows) == {"inside"}
+
+
+def test_a_predictor_of_zeros_and_ones_may_be_stored_as_booleans(agrees):
+    agrees(grown({"x": [0, 1]}), pl.DataFrame({"x": [True, False, None]}))
+
+
+def test_a_value_in_a_wide_gap_and_a_far_exposure_raise_alarms(agrees):
+    x = [*map(float, range(30)), 1000.0]
+    rows = pl.DataFrame({"x": [29.0, 29.5, 999.0, 1000.0, 5.0, 5.0], "years": [1, 1, 1, 1, 2, 3]})
+    model = plainleaf.fit({"x": x, "years": [1] * 31}, x, exposure="years", loss="poisson")
+    assert model.audit(rows)["support"].eq("beyond_range").to_list() == [0, 1, 1, 0, 0, 1]
+    agrees(model, rows)
+    agrees(model, rows, rates=True)
+
+
+@pytest.mark.parametrize(
+    "options",
+    [{}, {"leaves": "linear"}, {"loss": "poisson"}, {"loss": "poisson", "exposure": "years"}],
+)
+def test_an_offset_is_corrected(agrees, engine, options):
+    rows = portfolio(rows=300).with_columns(glm=pl.col("years") / 3)
+    model = plainleaf.fit(rows, "claims", ["age", "area"], offset="glm", max_depth=2, **options)
+    agrees(model, rows, rates=True)
+    agrees(model, rows.drop("years"))
+    engine.load(rows[:2].with_columns(glm=pl.Series([None, -1.0])))
+    found = [row[-3] for row in engine.query(model.to_sql(engine.dialect))[1]]
+    assert found.count(None) == (2 if "loss" in options else 1)
+
+
+def test_an_equation_of_a_thousand_terms(agrees):
+    rng, names = np.random.default_rng(0), [f"x{j}" for j in range(500)]
+    rows = pl.DataFrame(rng.normal(size=(3, 500)), schema=names)
+    slopes = tuple(Slope(j, rng.normal(), rng.normal(), -1, 1) for j in range(500))
+    blanks = tuple(Offsets(j, missing=rng.normal()) for j in range(500))
+    leaves = LinearLeaves(np.zeros(1), (Equation(0.1, slopes, blanks, floor=-1e9),))
+    tree = Tree(tuple(map(Predictor, names)), Splits.from_preorder([None]), leaves)
+    agrees(plainleaf.Model(tree), pl.concat([rows, rows.clear(1)]))
+
+
+def test_a_path_through_hundreds_of_predictors(engine):
+    tests = joined(" AND ", ["1 < 2 AND 2 < 3"] * 1500)
+    assert engine.query(f"SELECT (SELECT CASE WHEN {tests} THEN 1 END)")[1] == [(1,)]
+
+
 def test_marks_that_training_took_as_missing(agrees, tmp_path):
     (tmp_path / "d.csv").write_text("x,g,y\n1,a,1\n2,b,2\n-999,a,9\n3,unknown,20\n4,-999,21\n")
     table = plainleaf.read(tmp_path / "d.csv", missing=["-999", "unknown"])
@@ -290,6 +362,10 @@ def test_a_table_in_a_schema_and_a_view_of_the_query(engine):
         ([1.0, 2.0], {"x": ["12 kg"]}, "12 kg"),
         ([False, True], {"x": ["maybe"]}, "maybe"),
         ([dt.date(2024, 1, 1), dt.date(2024, 2, 1)], {"x": ["soon"]}, "soon"),
+        ([dt.date(2024, 1, 1), dt.date(2024, 2, 1)], {"x": ["01/09/2024"]}, "01/09/2024"),
+        ([dt.datetime(2024, 1, 1, 5), dt.datetime(2024, 2, 1)], {"x": ["01/09/24"]}, "01/09/24"),
+        ([1.0, 2.0], {"x": ["1_000"]}, "1_000"),
+        ([1.0, 2.0], {"x": ["12d"]}, "12d"),
         ([1.0, 2.0], {"other": [1.0]}, r"\bx\b"),
     ],
 )

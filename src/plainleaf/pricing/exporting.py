@@ -1,7 +1,5 @@
 """What SQL and the workbook both need in order to restate a prediction."""
 
-import numpy as np
-
 from plainleaf.errors import PlainleafError
 from plainleaf.tree.tree import Tree
 
@@ -15,7 +13,7 @@ def amount_columns(tree: Tree, rates: bool) -> dict[str, str]:
 
 
 def require_every_value(tree: Tree, export: str) -> None:
-    lacking = np.isnan(tree.value[tree.splits.leaves])
+    lacking = tree.leaf_model.cannot_predict[tree.splits.leaves]
     if lacking.any():
         raise PlainleafError(
             f"Leaf {lacking.argmax() + 1} has no value, so {export} could not score its rows."

@@ -1,7 +1,7 @@
 """What differs between engines. In a template, {x} is the column or expression at hand."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 from plainleaf.data.predictors import Kind
 from plainleaf.errors import PlainleafError
@@ -9,7 +9,18 @@ from plainleaf.sql import doubles, query_frames
 
 _LONG = 2_000  # characters
 _PLAIN_NUMBER = "'^[-+]?(0|[1-9][0-9]{{0,99}})([.][0-9]{{1,99}})?([eE][-+]?[0-9]{{1,2}})?$'"
-_ISO_DATE = "{x} GLOB '[0-9][0-9][0-9][0-9]-*' AND {read} IS NOT NULL"
+_ANY_NUMBER = "'^[-+]?([0-9]+[.]?[0-9]*|[.][0-9]+)([eE][-+]?[0-9]+)?$'"
+_TIME = "[T ][0-9]+:[0-9:.]+"
+_ZONE = " ?(Z|UTC|[-+][0-9:]+)"
+_ISO_DATE = f"'^[0-9]{{{{4}}}}-[0-9]+-[0-9]+({_TIME}({_ZONE})?)?$'"
+_ENDS_IN_ZONE = f"'{_TIME}{_ZONE}$'"
+_SQLITE_DATE = "{x} GLOB '[0-9][0-9][0-9][0-9]-*' AND {read} IS NOT NULL"
+
+
+def _readable(matches: str) -> dict[Kind, str]:
+    """Engines would guess at other text: 01/09/2024 as January, or 2024 as its first day."""
+    patterns = {Kind.NUMERIC: _ANY_NUMBER, Kind.DATE: _ISO_DATE, Kind.DATETIME: _ISO_DATE}
+    return {kind: matches.replace("PATTERN", pattern) for kind, pattern in patterns.items()}
 
 
 def _standard_string(text: str) -> str:
@@ -43,18 +54,20 @@ class Dialect:
     moment: str = "TIMESTAMP '{x}'"
 
     read: Mapping[Kind, str]  # a column as a number, date or time; NULL where missing
-    readable: Mapping[Kind, str] = field(default_factory=dict)  # where `read` would not complain
+    readable: Mapping[Kind, str]  # whether text is written in the one way that is beyond doubt
     since_1970: Mapping[Kind, str]  # what `read` gave, in days or microseconds
     text: str  # compared byte by byte, whatever the column's collation
     trimmed: str
     holds_numbers: str
+    holds_booleans: str | None  # None: the engine has no such type
+    holds_dates: str | None  # or times
     spells_number: str  # plainly, and without leading zeros
     as_number: str  # for a column that holds or spells one
-    has_booleans: bool = True
+    most_terms: int = 10_000  # in one sum
     stops_on_underflow: bool = False
     least: str = "LEAST"
     greatest: str = "GREATEST"
-    fail: str  # stops the query with the message {x}
+    fail: str  # stops the query with the message {x}, in place of a value of this {kind}
     long_expression: str = "{x}"
     time_note: str = "Times with a zone are compared in UTC."
 
@@ -82,19 +95,24 @@ DIALECTS = {
     "duckdb": Dialect(
         title="DuckDB",
         layout=query_frames.DUCKDB,
+        most_terms=900,
         most_predictors=10_000,
         name_key=_ascii_case,
         read={
             Kind.NUMERIC: "NULLIF(CAST({x} AS DOUBLE), CAST('NaN' AS DOUBLE))",
             Kind.DATE: "CAST({x} AS DATE)",
             Kind.DATETIME: "CASE WHEN typeof({x}) = 'TIMESTAMP WITH TIME ZONE'"
+            f" OR regexp_matches(CAST({{x}} AS VARCHAR), {_ENDS_IN_ZONE})"
             " THEN make_timestamp(epoch_us(CAST({x} AS TIMESTAMPTZ)))"
             " ELSE CAST({x} AS TIMESTAMP) END",
         },
+        readable=_readable("regexp_matches({x}, PATTERN)"),
         since_1970={Kind.DATE: "({x} - DATE '1970-01-01')", Kind.DATETIME: "epoch_us({x})"},
         text="CAST({x} AS VARCHAR) COLLATE C",
         trimmed="trim({x}, e' \\t\\r\\n')",
         holds_numbers="regexp_matches(typeof({x}), '^(U?[A-Z]*INT(EGER)?$|FLOAT|DOUBLE|DECIMAL)')",
+        holds_booleans="typeof({x}) = 'BOOLEAN'",
+        holds_dates="regexp_matches(typeof({x}), '^(DATE|TIMESTAMP)')",
         spells_number=f"regexp_matches({{x}}, {_PLAIN_NUMBER})",
         as_number="TRY_CAST({x} AS DOUBLE)",
         fail="error({x})",
@@ -118,8 +136,8 @@ DIALECTS = {
         },
         readable={
             Kind.NUMERIC: "CAST({x} AS NUMERIC) = {x}",
-            Kind.DATE: _ISO_DATE,
-            Kind.DATETIME: _ISO_DATE,
+            Kind.DATE: _SQLITE_DATE,
+            Kind.DATETIME: _SQLITE_DATE,
         },
         since_1970={
             Kind.DATE: "(strftime('%s', {x}) / 86400)",
@@ -130,7 +148,9 @@ DIALECTS = {
         holds_numbers="typeof({x}) IN ('integer', 'real')",
         spells_number="CAST({x} AS NUMERIC) = {x} AND {x} NOT GLOB '0[0-9]*'",
         as_number="CAST({x} AS REAL)",
-        has_booleans=False,
+        holds_booleans=None,
+        holds_dates=None,
+        most_terms=150,
         least="min",
         greatest="max",
         fail="json_extract('0', {x})",  # SQLite's way to raise an error: it quotes the bad path
@@ -142,12 +162,18 @@ DIALECTS = {
         double=doubles.as_float8,
         quoted=_postgres_string,
         name_key=lambda name: name.encode()[:63].decode(errors="ignore"),
-        moment="'{x}+00'",  # takes the column's type, and one without a zone drops the +00
         read={
-            Kind.NUMERIC: "NULLIF(CAST({x} AS float8), 'NaN')",
+            # By way of text, since a cast from a boolean to a double does not even compile.
+            Kind.NUMERIC: "CASE CAST(pg_typeof({x}) AS text)"
+            " WHEN 'boolean' THEN CAST(CAST({x} AS text) = 'true' AS integer)"
+            " WHEN 'real' THEN NULLIF(CAST(CAST({x} AS text) AS float4), 'NaN')"
+            " ELSE NULLIF(CAST(CAST({x} AS text) AS float8), 'NaN') END",
             Kind.DATE: "CAST({x} AS date)",
-            Kind.DATETIME: "COALESCE({x}, CAST(NULL AS timestamp))",  # widens a date
+            Kind.DATETIME: "CASE WHEN pg_typeof({x}) = 'timestamptz'::regtype"
+            f" OR CAST({{x}} AS text) ~ {_ENDS_IN_ZONE}"
+            " THEN CAST({x} AS timestamptz) AT TIME ZONE 'UTC' ELSE CAST({x} AS timestamp) END",
         },
+        readable=_readable("{x} ~ PATTERN"),
         since_1970={
             Kind.DATE: "({x} - DATE '1970-01-01')",
             Kind.DATETIME: "(EXTRACT(EPOCH FROM {x}) * 1000000)",
@@ -155,10 +181,12 @@ DIALECTS = {
         text='CAST({x} AS text) COLLATE "default"',
         trimmed="btrim({x}, E' \\t\\r\\n')",
         holds_numbers="pg_typeof({x}) IN ('int2', 'int4', 'int8', 'float4', 'float8', 'numeric')",
+        holds_booleans="pg_typeof({x}) = 'boolean'::regtype",
+        holds_dates="pg_typeof({x}) IN ('date', 'timestamp', 'timestamptz')",
         spells_number=f"{{x}} ~ {_PLAIN_NUMBER}",
         as_number="CAST(CAST({x} AS text) AS float8)",
         stops_on_underflow=True,
-        fail="CAST({x} AS boolean)",
+        fail="CAST(CAST(CAST({x} AS boolean) AS text) AS {kind})",
         # On a large table PostgreSQL compiles expressions, which for many leaves takes minutes. It
         # leaves alone those in a list of VALUES, and prepares them once if they hold a subquery.
         long_expression="(SELECT max(column1) FROM (VALUES (NULL), /* not to be compiled */"
@@ -177,8 +205,12 @@ DIALECTS = {
         read={
             Kind.NUMERIC: "nanvl(CAST({x} AS DOUBLE), NULL)",
             Kind.DATE: "CAST({x} AS DATE)",
-            Kind.DATETIME: "CAST({x} AS TIMESTAMP_NTZ)",
+            Kind.DATETIME: f"IF(CAST({{x}} AS STRING) RLIKE {_ENDS_IN_ZONE},"
+            " TIMESTAMP_NTZ '1970-01-01'"
+            " + INTERVAL '0.000001' SECOND * unix_micros(CAST({x} AS TIMESTAMP)),"
+            " CAST({x} AS TIMESTAMP_NTZ))",
         },
+        readable=_readable("{x} RLIKE PATTERN"),
         since_1970={
             Kind.DATE: "unix_date({x})",
             Kind.DATETIME: "timestampdiff(MICROSECOND, TIMESTAMP_NTZ '1970-01-01', {x})",
@@ -186,6 +218,8 @@ DIALECTS = {
         text="CAST({x} AS STRING)",
         trimmed="btrim({x}, ' \\t\\r\\n')",
         holds_numbers="typeof({x}) RLIKE '^([a-z]*int$|float|double|decimal)'",
+        holds_booleans="typeof({x}) = 'boolean'",
+        holds_dates="typeof({x}) RLIKE '^(date|timestamp)'",
         spells_number=f"{{x}} RLIKE {_PLAIN_NUMBER}",
         as_number="TRY_CAST({x} AS DOUBLE)",
         fail="raise_error({x})",

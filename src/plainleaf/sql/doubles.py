@@ -14,8 +14,8 @@ _MODERATE = (1e-5, 1e15)  # wider than one step
 
 def with_exponent(number: float) -> str:
     """Without an exponent, DuckDB and Spark would take it for a DECIMAL."""
-    text = exact(number).upper()
-    return text if "E" in text else text + "E0"
+    text = exact(number)
+    return text.upper() if "e" in text else text + "E0"
 
 
 def as_float8(number: float) -> str:

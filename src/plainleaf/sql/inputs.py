@@ -5,8 +5,12 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Set
 from datetime import datetime, timedelta
+from functools import partial
 from typing import TypeVar
 
+import numpy as np
+
+from plainleaf.arrays import Array, Floats
 from plainleaf.data.containers import loosely
 from plainleaf.data.predictors import EPOCH, NEW_LEVEL, Kind, Predictor
 from plainleaf.data.text.numerals import LEADING_ZERO, MISSING_MARKS, PLAIN, numeral
@@ -16,7 +20,8 @@ from plainleaf.sql.indentation import case
 Key = TypeVar("Key")
 
 _BLANKS = " \t\r\n"
-_COMMON_MARKS = ("", "na", "n/a", "nan", "null")
+_MARKS = sorted(MISSING_MARKS)
+_TYPES = {Kind.NUMERIC: "float8", Kind.DATETIME: "timestamp"}  # the other kinds name their own
 _ANSWERS = {"TRUE": ("true", "1", "1.0", "yes"), "FALSE": ("false", "0", "0.0", "no")}
 _ISO_MOMENT = re.compile(r"\d{4}-\d\d-\d\d(T\d\d:[\d:.]+)?")
 _LAST_MICROSECOND = (datetime.max - EPOCH) // timedelta(microseconds=1)
@@ -38,16 +43,23 @@ class Input:
     def literal(self, value: float, *, lowest: bool = False) -> str:
         """An encoded value. Of the times that one double stands for, the last or the `lowest`."""
         kind = self.predictor.kind
+        if kind is Kind.NUMERIC:
+            return self.dialect.double(value)
         if self.predictor.has_levels:
             return self.dialect.string(self.predictor.levels[int(value)])
         if kind is Kind.BOOLEAN:
             return "TRUE" if value else "FALSE"
         if kind is Kind.DATE:
             return self.dialect.date.format(x=self.predictor.text(math.floor(value)))
-        if kind is Kind.DATETIME:
-            moment = EPOCH + timedelta(microseconds=_furthest_alike(value, -1 if lowest else 1))
-            return self.dialect.moment.format(x=moment.isoformat(" ", "microseconds"))
-        return self.dialect.double(value)
+        moment = EPOCH + timedelta(microseconds=_furthest_alike(value, -1 if lowest else 1))
+        return self.dialect.moment.format(x=moment.isoformat(" ", "microseconds"))
+
+    def literals(self, values: Floats, *, lowest: bool = False) -> Array:
+        """`literal` for many finite values, each distinct one written once."""
+        distinct, which = np.unique(values, return_inverse=True)
+        is_number = self.predictor.kind is Kind.NUMERIC
+        write = self.dialect.double if is_number else partial(self.literal, lowest=lowest)
+        return np.array(list(map(write, distinct.tolist())), object)[which]
 
     def among(self, codes: Set[int]) -> str:
         """A test for these levels, which may include NEW_LEVEL."""
@@ -74,21 +86,34 @@ class Input:
             branches += [(self._is_in(word, words), answer) for answer, words in _ANSWERS.items()]
             return case([*branches, self._refusal()])
         value = dialect.read[kind].format(x=self._stored)
-        if kind is Kind.NUMERIC and self._number_marks:
-            branches.append((f"{value} IN ({self._doubles(self._number_marks)})", "NULL"))
-        if kind not in dialect.readable:
-            return case(branches, value)
-        readable = dialect.readable[kind].format(x=self._stored, read=value)
-        return case([*branches, (readable, value), self._refusal()])
+        if kind is Kind.NUMERIC:
+            types = [dialect.holds_numbers, dialect.holds_booleans]
+            from_text = dialect.as_number.format(x=self._trimmed)
+            if self._number_marks:
+                branches.append((self._is_number_mark(), "NULL"))
+        else:
+            types, from_text = [dialect.holds_dates], dialect.read[kind].format(x=self._trimmed)
+        if is_typed := " OR ".join(test.format(x=self._stored) for test in types if test):
+            branches.append((is_typed, value))
+        readable = dialect.readable[kind].format(x=self._trimmed, read=from_text)
+        return case([*branches, (readable, from_text), self._refusal()])
+
+    def _is_number_mark(self) -> str:
+        return f"{self._if_number()} IN ({self._doubles(self._number_marks)})"
 
     def _declared_missing(self) -> list[tuple[str, str]]:
         return [(self._is_in(self._trimmed, self._marks), "NULL")] if self._marks else []
 
     def _refusal(self) -> tuple[str, str]:
         """Python refuses a value of the wrong kind, where a cast might quietly give 0 or NULL."""
-        message = f"plainleaf: not a {self.predictor.kind} value in {self.predictor.name}: "
-        failure = self.dialect.fail.format(x=f"{self.dialect.string(message)} || ({self._text})")
-        return self._is_in(f"lower({self._trimmed})", _COMMON_MARKS, "NOT IN"), failure
+        kind = self.predictor.kind
+        wanted = (
+            "date written as 2024-01-31" if kind in (Kind.DATE, Kind.DATETIME) else f"{kind} value"
+        )
+        opening = self.dialect.string(f"plainleaf: not a {wanted} in {self.predictor.name}: ")
+        message = f"{opening} || ({self._text})"
+        failure = self.dialect.fail.format(x=message, kind=_TYPES.get(kind, kind))
+        return self._is_in(f"lower({self._trimmed})", _MARKS, "NOT IN"), failure
 
     def _if_number(self, spelled: bool = True) -> str:
         """The value, if the column's type is a number or (if `spelled`) its text is one."""
@@ -110,12 +135,12 @@ class Input:
     def _no_level(self) -> Iterator[str]:
         word = f"lower({self._trimmed})"
         if all(map(numeral, self.predictor.levels)):  # among numeric codes, NA is not a level
-            yield f"{self._stored} IS NULL OR {self._is_in(word, sorted(MISSING_MARKS))}"
+            yield f"{self._stored} IS NULL OR {self._is_in(word, _MARKS)}"
         else:
             yield f"{self._stored} IS NULL OR {self._trimmed} = ''"
             yield f"{self._holds_numbers} AND {word} IN ('nan', '-nan')"
         if self._number_marks:
-            yield f"{self._if_number()} IN ({self._doubles(self._number_marks)})"
+            yield self._is_number_mark()
 
     def _nearest_levels(self, numbers: Mapping[str, float]) -> Iterator[str]:
         double, string = self.dialect.double, self.dialect.string
@@ -135,7 +160,7 @@ class Input:
         distinct = _unambiguous((loosely(level).replace(" ", ""), level) for level in words)
         found = {key: level for level in distinct.values() for key in _spellings(level)}
         found = {key: level for key, level in found.items() if not _is_number(key)}
-        if not self.dialect.has_booleans and set(self.predictor.levels) <= {"true", "false"}:
+        if not self.dialect.holds_booleans and set(self.predictor.levels) <= {"true", "false"}:
             found |= {"1": "true", "0": "false"}
         return found
 

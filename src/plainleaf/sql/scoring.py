@@ -1,23 +1,33 @@
 """The leaf and the prediction, as SQL expressions over the inputs."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 from plainleaf.data.predictors import Kind
 from plainleaf.sql.dialects import Dialect
-from plainleaf.sql.indentation import BREAK, case
+from plainleaf.sql.indentation import BREAK, case, joined
 from plainleaf.sql.inputs import Input
 from plainleaf.tree.equations import Equation, Offsets, Slope
 from plainleaf.tree.regions import Constraint, leaf_regions
 from plainleaf.tree.tree import Tree
+
+AMOUNTS = {role: f"plainleaf_{role}" for role in ("exposure", "offset", "divisor")}
 
 
 def leaf_case(tree: Tree, inputs: Sequence[Input]) -> str:
     """One whole rule a leaf. The CASE is flat, since engines limit nesting."""
     if tree.n_leaves == 1:
         return "1"
+    # Neighbouring leaves share most of their constraints, so each is written only once.
+    latest: dict[int, tuple[Constraint, str]] = {}
+
+    def condition(j: int, constraint: Constraint) -> str:
+        if j not in latest or latest[j][0] is not constraint:
+            latest[j] = constraint, _condition(inputs[j], constraint)
+        return latest[j][1]
+
     rules = (
-        " AND ".join(_condition(inputs[j], own) for j, own in region.items())
+        joined(" AND ", [condition(j, own) for j, own in region.items()])
         for region in leaf_regions(tree.splits, tree.predictors)
     )
     return case((rule, str(number)) for number, rule in enumerate(rules, start=1))
@@ -55,15 +65,44 @@ def prediction_case(tree: Tree, inputs: Sequence[Input], leaf: str, dialect: Dia
     return case(((str(number), value) for number, value in enumerate(values, start=1)), of=leaf)
 
 
+def scaled(value: str, tree: Tree, roles: Collection[str]) -> str:
+    """`Scaling.predictions`, with NULL for an exposure or an offset that Python refuses."""
+
+    def amount(role: str, sign: str) -> str:
+        return f"CASE WHEN {AMOUNTS[role]} {sign} 0 THEN {AMOUNTS[role]} END"
+
+    if "offset" not in roles:
+        return f"{value} * {amount('exposure', '>=')}" if roles else value
+    if not tree.loss.link.is_log:
+        return f"{value} + {AMOUNTS['offset']}"
+    total = f"{value} * {amount('offset', '>=')}"
+    return f"{total} / {amount('divisor', '>')}" if "divisor" in roles else total
+
+
 def _equation(equation: Equation, inputs: Sequence[Input], dialect: Dialect) -> str:
     """The same operations as `Equations.predict`, in the same order."""
     terms = [dialect.double(equation.intercept)]
     terms += [_slope(term, inputs[term.predictor]) for term in equation.slopes]
     terms += [_offsets(term, inputs[term.predictor]) for term in equation.offsets]
-    total = f"{BREAK}  + ".join(terms)
+    total = _sum(terms, dialect.most_terms)
     if equation.floor == -math.inf:
         return total
     return f"{dialect.greatest}({dialect.double(equation.floor)}, {total})"
+
+
+def _sum(terms: Sequence[str], most: int) -> str:
+    """A long sum nests too deeply for some engines. Stages keep its rounding; brackets do not."""
+    plus = f"{BREAK}  + "
+    first, *rest = (plus.join(terms[k : k + most]) for k in range(0, len(terms), most))
+    if not rest:
+        return first
+    queries = [f"SELECT {first} AS plainleaf_rule"]
+    queries += [
+        f"SELECT plainleaf_rule{plus}{own} AS plainleaf_rule FROM plainleaf_sum{k}"
+        for k, own in enumerate(rest)
+    ]
+    stages = (f"plainleaf_sum{k} AS ({own} LIMIT 1)" for k, own in enumerate(queries[:-1]))
+    return f"(WITH {', '.join(stages)} {queries[-1]} LIMIT 1)"
 
 
 def _slope(term: Slope, column: Input) -> str:

@@ -5,10 +5,14 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
+from plainleaf.arrays import Array, Floats
 from plainleaf.checks.support.verdicts import Support
 from plainleaf.data.predictors import NEW_LEVEL, Kind
-from plainleaf.sql.indentation import case
+from plainleaf.prediction import exposure_limit
+from plainleaf.sql.dialects import Dialect
+from plainleaf.sql.indentation import case, joined
 from plainleaf.sql.inputs import Input
+from plainleaf.tree.gaps import Gaps
 from plainleaf.tree.ranges import Ranges
 from plainleaf.tree.regions import Region, node_regions
 from plainleaf.tree.tree import Tree
@@ -17,28 +21,37 @@ Test = tuple[str, Support]  # a condition, and the verdict if it holds
 Fallback = tuple[int, frozenset[int] | None]  # a predictor's levels, or its missing value
 
 
-def support_case(tree: Tree, inputs: Sequence[Input], leaf: str) -> str:
-    if tree.evidence.ranges is None:
+def support_case(
+    tree: Tree, inputs: Sequence[Input], leaf: str, exposure: str | None, dialect: Dialect
+) -> str:
+    """`exposure` names the exposure, if it multiplies the prediction."""
+    ranges = tree.evidence.ranges
+    if ranges is None:
         return f"'{Support.UNKNOWN}'"
-    in_leaves = zip(
-        _leaf_range_tests(tree, inputs),
-        _fallback_tests(tree, tree.evidence.ranges, inputs),
-        strict=True,
-    )
-    by_leaf = [ranges + fallbacks for ranges, fallbacks in in_leaves]
-    tests = list(_alarm_tests(tree.evidence.ranges, inputs))
-    for tier in (Support.OUTSIDE_LEAF, Support.UNKNOWN):
-        joined = (" OR ".join(test for test, own in each if own is tier) for each in by_leaf)
-        if branches := [(str(number), test) for number, test in enumerate(joined, 1) if test]:
+    tests = list(_alarm_tests(ranges, tree.evidence.gaps, inputs))
+    if exposure and math.isfinite(limit := exposure_limit(tree)):
+        tests.insert(0, (f"{exposure} > {dialect.double(limit)}", Support.BEYOND_RANGE))
+    by_leaf = {Support.OUTSIDE_LEAF: _leaf_range_tests(tree, inputs)}
+    by_leaf[Support.UNKNOWN] = [[] for _ in range(tree.n_leaves)]
+    for position, fallbacks in enumerate(_fallback_tests(tree, ranges, inputs)):
+        for test, tier in fallbacks:
+            by_leaf[tier][position].append(test)
+    for tier, each in by_leaf.items():
+        if branches := [(str(k), joined(" OR ", own)) for k, own in enumerate(each, 1) if own]:
             tests.append((case(branches, of=leaf), tier))
     return case(((test, f"'{tier}'") for test, tier in tests), f"'{Support.INSIDE}'")
 
 
-def _alarm_tests(ranges: Ranges, inputs: Sequence[Input]) -> Iterator[Test]:
+def _alarm_tests(ranges: Ranges, gaps: Gaps | None, inputs: Sequence[Input]) -> Iterator[Test]:
     for j, column in enumerate(inputs):
-        beyond = not column.predictor.has_levels and _outside(column, ranges.low[j], ranges.high[j])
-        if beyond:
+        if not column.predictor.has_levels and (
+            beyond := _outside(column, ranges.low[[j]], ranges.high[[j]])[0]
+        ):
             yield beyond, Support.BEYOND_RANGE
+    for j, low, high in zip(gaps.predictor, gaps.low, gaps.high, strict=True) if gaps else ():
+        name, literal = inputs[j].name, inputs[j].literal
+        within = f"{name} > {literal(low)} AND {name} < {literal(high, lowest=True)}"
+        yield within, Support.BEYOND_RANGE
     for j, column in enumerate(inputs):
         if column.predictor.has_levels and (codes := _new_levels(ranges, j)):
             yield column.among(codes), Support.NEW_CATEGORY
@@ -51,19 +64,22 @@ def _new_levels(ranges: Ranges, j: int) -> set[int]:
     return {*ranges.unseen_levels[j], *([] if math.isnan(ranges.low[j]) else [int(NEW_LEVEL)])}
 
 
-def _leaf_range_tests(tree: Tree, inputs: Sequence[Input]) -> Iterator[list[Test]]:
+def _leaf_range_tests(tree: Tree, inputs: Sequence[Input]) -> list[list[str]]:
     own = tree.evidence.leaf_ranges
-    for node in tree.splits.leaves.tolist():
-        if own is None:
-            yield []
-            continue
-        slots = range(own.start[node], own.start[node + 1])
-        tests = (_outside(inputs[own.predictor[s]], own.low[s], own.high[s]) for s in slots)
-        yield [(test, Support.OUTSIDE_LEAF) for test in tests if test]
+    if own is None:
+        return [[] for _ in range(tree.n_leaves)]
+    by_slot = np.empty(len(own.predictor), object)
+    for j in np.unique(own.predictor).tolist():
+        slots = np.flatnonzero(own.predictor == j)
+        by_slot[slots] = _outside(inputs[j], own.low[slots], own.high[slots])
+    tests, start, leaves = by_slot.tolist(), own.start.tolist(), tree.splits.leaves.tolist()
+    return [list(filter(None, tests[start[node] : start[node + 1]])) for node in leaves]
 
 
 def _fallback_tests(tree: Tree, ranges: Ranges, inputs: Sequence[Input]) -> Iterator[list[Test]]:
     """Where a tree does not know what training held, the first fallback on the path decides."""
+    if not tree.splits.tests_levels and (ranges.missing == 0).all():
+        return  # every missing value raises an alarm
     for fallbacks in _fallbacks_by_leaf(tree, ranges):
         unknown, tests = list[str](), list[Test]()
         for j, codes in fallbacks:
@@ -71,7 +87,7 @@ def _fallback_tests(tree: Tree, ranges: Ranges, inputs: Sequence[Input]) -> Iter
             if math.isnan(ranges.missing[j]):
                 unknown.append(test)
             else:
-                unless = f" AND ({' OR '.join(unknown)}) IS NOT TRUE" if unknown else ""
+                unless = f" AND ({joined(' OR ', unknown)}) IS NOT TRUE" if unknown else ""
                 tests.append((test + unless, Support.OUTSIDE_LEAF))
         yield tests + [(test, Support.UNKNOWN) for test in unknown]
 
@@ -104,11 +120,14 @@ def _admitted(fallbacks: list[Fallback], region: Region) -> Iterator[Fallback]:
             yield j, arriving
 
 
-def _outside(column: Input, low: float, high: float) -> str:
-    """Empty if no value can be."""
-    if low > high:  # training had no value at all
-        return f"{column.name} IS NOT NULL"
+def _outside(column: Input, low: Floats, high: Floats) -> Array:
+    """A test for each pair of bounds. It is empty if no value can be outside them."""
+    name, is_empty = column.name, low > high  # training had no value at all
     least, most = (0, 1) if column.predictor.kind is Kind.BOOLEAN else (-math.inf, math.inf)
-    below = [f"{column.name} < {column.literal(low, lowest=True)}"] if low > least else []
-    above = [f"{column.name} > {column.literal(high)}"] if high < most else []
-    return " OR ".join(below + above)
+    has_low, has_high = (low > least) & ~is_empty, (high < most) & ~is_empty
+    tests = np.full(len(low), "", object)
+    tests[is_empty] = f"{name} IS NOT NULL"
+    tests[has_low] = f"{name} < " + column.literals(low[has_low], lowest=True)
+    tests[has_low & has_high] += " OR "
+    tests[has_high] += f"{name} > " + column.literals(high[has_high])
+    return tests

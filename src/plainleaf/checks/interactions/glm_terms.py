@@ -37,9 +37,21 @@ def _test(predictor: Predictor, condition: Constraint) -> str:
     elif predictor.kind is Kind.NUMERIC:
         test = f"({name} > {exact(condition.low)})"
     else:
-        dates = f"{name}.astype('datetime64[us]')" if predictor.kind is Kind.DATE else name
-        test = f"({dates} > {predictor.text(condition.low)!r})"
+        test = f"({_moments(name, predictor)} > {predictor.text(condition.low)!r})"
     return f"({test} | {name}.isna())" if condition.missing else test
+
+
+def _moments(name: str, predictor: Predictor) -> str:
+    """As the model reads them: a date where it fell, and a time in UTC.
+
+    They go by way of text, the one form that pandas converts alike with a zone and without.
+    """
+    text = f"{name}.astype('str')"
+    if predictor.spelling.date_order == "dmy":  # pandas would put the month first
+        text += r".str.replace(r'^(\d\d?)\D(\d\d?)\D', r'\2/\1/', regex=True)"
+    if predictor.kind is Kind.DATE:
+        return text + r".str.replace(r'[T ]\d+:.*', '', regex=True).astype('datetime64[us]')"
+    return f"{text}.astype('datetime64[us, UTC]')"
 
 
 def _is_number(level: str) -> bool:
