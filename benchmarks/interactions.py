@@ -54,6 +54,21 @@ def claims(rng, loss, factor=1.0):
     return plainleaf.find_interactions(x, y, loss=loss, power=power, exposure=exposure)
 
 
+def small_table(rng, effect=0.0):
+    """120 rows in a table of 2 by 3."""
+    a, b = rng.integers(0, 2, 120), rng.integers(0, 3, 120)
+    y = 2 * a + b + effect * a * (b - 1) + rng.normal(size=120)
+    return plainleaf.find_interactions({"x0": a, "x1": b, "y": y}, "y", categorical="x1")
+
+
+def visits(rng, named):
+    """40 patients with 8 visits each, and luck of their own."""
+    patient = np.arange(320) // 8
+    x = np.column_stack([rng.normal(size=(40, 3))[patient], rng.normal(size=320)])
+    y = x[:, 0] + rng.normal(size=40)[patient] + rng.normal(0, 0.3, 320)
+    return plainleaf.find_interactions(x, y, groups=patient if named else None)
+
+
 def corner(a, b):
     return 1.0 * ((a > 0) & (b > 0))
 
@@ -69,6 +84,9 @@ ADDITIVE = {
     "Poisson": lambda rng: claims(rng, "poisson"),
     "gamma": lambda rng: claims(rng, "gamma"),
     "Tweedie": lambda rng: claims(rng, "tweedie"),
+    "120 rows in a table of 2 by 3": small_table,
+    "40 patients x 8 visits, groups named": lambda rng: visits(rng, True),
+    "the same, groups not named": lambda rng: visits(rng, False),
 }
 PLANTED = {
     "a corner 1 SD higher, independent": lambda rng: measured(rng, 0, planted=corner),
@@ -76,6 +94,7 @@ PLANTED = {
     "a product, a x b": lambda rng: measured(rng, planted=np.multiply),
     "pure XOR of 1 SD": lambda rng: measured(rng, 0, 0, xor),
     "Poisson, a corner at 3 times the rate": lambda rng: claims(rng, "poisson", 3),
+    "120 rows in a table of 2 by 3, steps of 0.9 SD": lambda rng: small_table(rng, 0.9),
 }
 
 
@@ -107,7 +126,7 @@ def speed():
 
 if __name__ == "__main__":
     warnings.simplefilter("ignore")
-    sets = int(sys.argv[1]) if sys.argv[1:] else 200
+    sets = int(sys.argv[1]) if sys.argv[1:] else 100
     rates(f"Additive data, {sets} sets", ADDITIVE, sets)
     rates(f"Planted between x0 and x1, {sets} sets", PLANTED, sets)
     speed()

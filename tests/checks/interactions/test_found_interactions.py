@@ -13,7 +13,6 @@ import plainleaf
 from plainleaf.checks.interactions import findings
 from plainleaf.data.training import training_set
 from plainleaf.errors import PlainleafWarning
-from plainleaf.growing.folds import shuffled_ranks
 
 
 def confirmed(data, target="y", **options):
@@ -34,6 +33,37 @@ def test_additive_data_is_seldom_confirmed():
     assert alarms <= 3
 
 
+def two_way(seed, rows, effect):
+    rng = np.random.default_rng(seed)
+    a, b = np.arange(rows) % 2, np.arange(rows) // 2 % 3
+    y = 2 * a + b + effect * a * (b - 1) + rng.normal(size=rows)
+    return pd.DataFrame({"a": a, "b": np.array(list("pqr"))[b], "y": y})
+
+
+def test_a_small_table_is_nearly_as_sharp_as_an_analysis_of_variance():
+    ours, theirs = [], []
+    for seed in range(30):
+        data = two_way(seed, 120, 0.8)
+        ours.append(plainleaf.find_interactions(data, "y")["p_value"][0])
+        theirs.append(sm.stats.anova_lm(smf.ols("y ~ a * b", data).fit())["PR(>F)"]["a:b"])
+    assert (np.array(ours) >= np.array(theirs) * (1 - 1e-6)).all()
+    assert np.median(np.divide(ours, theirs)) < 1.6
+    assert sum(bool(confirmed(two_way(seed, 60, 0))) for seed in range(200)) <= 12
+
+
+@pytest.mark.parametrize("columns", [{"groups": "who"}, {"exclude": "who"}])
+def test_rows_in_groups_are_not_taken_for_independent(columns):
+    def visits(seed, effect):
+        rng, who = np.random.default_rng(seed), np.arange(480) // 8
+        age, bmi, luck = rng.normal(size=(3, 60))[:, who]
+        treated, sex = rng.integers(0, 2, 480), who % 2
+        y = age + luck + effect * treated * sex + rng.normal(0, 0.3, 480)
+        return {"who": who, "age": age, "bmi": bmi, "sex": sex, "treated": treated, "y": y}
+
+    assert sum(bool(confirmed(visits(seed, 0), **columns)) for seed in range(60)) <= 3
+    assert confirmed(visits(0, 2), **columns) == [("sex", "treated")]
+
+
 def test_a_planted_corner_is_found_with_its_cuts_and_size():
     rng = np.random.default_rng(0)
     x = rng.random((4000, 6))
@@ -43,8 +73,7 @@ def test_a_planted_corner_is_found_with_its_cuts_and_size():
     assert table["confirmed"].to_list() == [True] + [False] * 14
     assert best["conditions"] == "x1 > 0.3 and x4 > 0.6"
     assert best["lower"] < -2 < best["upper"] < best["lower"] + 0.5
-    weights = 1 / np.arange(1, 16)
-    assert best["p_value"] / best["p_single"] == pytest.approx(weights.sum())
+    assert best["p_value"] / best["p_single"] == pytest.approx(15)
     assert "lower than the two separate effects give" in best["description"]
 
 
@@ -71,7 +100,7 @@ def test_a_strong_pair_does_not_confirm_its_correlated_neighbours():
         ("tweedie", sm.families.Tweedie(var_power=1.5)),
     ],
 )
-def test_the_effect_is_the_glm_coefficient_on_the_test_rows(loss, family):
+def test_the_effect_is_the_glm_coefficient(loss, family):
     rng = np.random.default_rng(0)
     a, b = rng.integers(0, 2, 3000), rng.integers(0, 4, 3000)
     w, t = rng.uniform(0.5, 2, (2, 3000))
@@ -84,7 +113,7 @@ def test_the_effect_is_the_glm_coefficient_on_the_test_rows(loss, family):
     )
 
     rows = training_set(data, "y", **columns)
-    data = data.assign(y=rows.y, w=rows.weight)[shuffled_ranks(rows, 0) >= 1500]
+    data = data.assign(y=rows.y, w=rows.weight)
     formula = "y ~ a + C(b) + " + best["glm_term"].split(" + ")[-1]
     glm = smf.glm(formula, data, family=family, var_weights=data["w"]).fit(tol=1e-12)
     assert best["effect"] == pytest.approx(glm.params.iloc[-1], rel=1e-6)
@@ -131,13 +160,14 @@ def test_the_glm_term_works_in_a_formula(name):
     assert fit.params.iloc[-1] == pytest.approx(5, abs=0.5)
 
 
-def test_order_and_scale_do_not_matter():
+def test_order_scale_and_seed_do_not_matter():
     data = mixed_table(2, 900)
     other = data.reverse().select(data.columns[::-1]).with_columns(pl.col("y") * 1e-30)
     first, second = (plainleaf.find_interactions(own, "y") for own in (data, other))
     assert first["confirmed"][0] and first["glm_term"].equals(second["glm_term"])
     assert first["p_single"].to_list() == pytest.approx(second["p_single"].to_list())
-    assert not first.equals(plainleaf.find_interactions(data, "y", seed=1))
+    reseeded = plainleaf.find_interactions(data, "y", seed=1)
+    assert first["p_single"].to_list() == pytest.approx(reseeded["p_single"].to_list())
 
 
 def test_what_cannot_be_tested_is_said(monkeypatch):
@@ -145,7 +175,7 @@ def test_what_cannot_be_tested_is_said(monkeypatch):
     for data, y in ((x[:20], x[:20, 0]), (x[:, :1], x[:, 1]), (x, x @ [1, 2]), (x, np.ones(200))):
         with pytest.warns(PlainleafWarning, match="Nothing was tested"):
             assert plainleaf.find_interactions(data, y).is_empty()
-    with pytest.warns(PlainleafWarning, match="more levels than the rows can fit: 'g'"):
+    with pytest.warns(PlainleafWarning, match="too many levels for so few rows: 'g'"):
         data = {"a": x[:, 0], "b": x[:, 1], "g": np.arange(200) % 40, "y": x.prod(axis=1)}
         assert confirmed(data, categorical="g") == [("a", "b")]
     with pytest.warns(PlainleafWarning, match="Possible leak: 'x0'"):

@@ -104,7 +104,13 @@ def test_a_zero_rate_keeps_the_sentences_and_says_why_h2_is_absent():
     assert "no logarithm" in as_text(interaction_blocks(model.tree, None))
 
 
-def test_sentences_keep_every_condition():
+def test_sentences_of_a_deep_tree_stay_short():
+    x = np.random.default_rng(0).random((3000, 6))
+    model = plainleaf.fit(x, np.sin(9 * x).prod(axis=1), max_depth=10)
+    assert model.interactions()["description"].str.len_chars().max() <= 310
+
+
+def test_sentences_state_their_shared_path_once():
     rules = """C <= 3 -> 0
         C > 3 and A <= 0 and B <= 1 -> 1
         C > 3 and A <= 0 and B > 1 -> 2
@@ -112,7 +118,7 @@ def test_sentences_keep_every_condition():
     table = plainleaf.from_rules(rules).interactions()
     assert table["h2"].null_count() == 3
     assert table.filter(a="A", b="B")["description"][0] == (
-        "B is used where C > 3 and A <= 0, and not where C > 3 and A > 0"
+        "Among rows with C > 3: B is used where A <= 0 and not where A > 0"
     )
 
 

@@ -9,7 +9,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from plainleaf.arrays import Floats
+from plainleaf.arrays import Floats, Ints
+from plainleaf.checks.interactions.grouped_errors import GroupedErrors
 from plainleaf.errors import PlainleafError
 from plainleaf.regression.line_fit import regress
 from plainleaf.regression.solver import whitener
@@ -24,7 +25,7 @@ _BLOCK = 8192
 class Estimate:
     effect: float
     error: float
-    freedom: int  # its degrees
+    freedom: float  # its degrees
 
     @property
     def p_value(self) -> float:
@@ -35,21 +36,27 @@ class Estimate:
     def margin(self, level: float) -> float:
         from scipy.special import stdtrit
 
-        return float(stdtrit(self.freedom, 1 - level / 2)) * self.error
+        return -float(stdtrit(self.freedom, level / 2)) * self.error
 
 
 _UNKNOWN = Estimate(0.0, math.inf, 1)
 
 
 class Additive:
-    """A fit on `terms` (terms by rows), which it overwrites with an orthonormal basis."""
+    """A fit on `terms` (terms by rows), which it overwrites with an orthonormal basis.
 
-    def __init__(self, terms: Floats, y: Floats, weight: Floats, loss: Loss) -> None:
+    Rows with the same number in `groups` are not taken to be independent.
+    """
+
+    def __init__(
+        self, terms: Floats, y: Floats, weight: Floats, loss: Loss, groups: Ints | None
+    ) -> None:
         response, information = _working(terms, y, weight, loss)
         self.root = np.sqrt(information / information.sum())
         self.response = self.root * (response - np.average(response, weights=information))
         self.residual, self.leverage = self.response.copy(), np.square(self.root)
         self._bases, self.spare_rows = [self.root[np.newaxis]], len(y) - 1
+        self._groups = None if groups is None else GroupedErrors(groups, self.root)
         terms -= (terms @ self.leverage)[:, np.newaxis]
         terms *= self.root
         self._whiten = self._take_in(terms)
@@ -68,6 +75,8 @@ class Additive:
         self._bases.append(parts)
         self.spare_rows -= int(np.count_nonzero(whiten.diagonal()))
         self.leverage += np.einsum("ij,ij->j", parts, parts)
+        if self._groups:
+            self._groups.take_in(parts)
         self.residual -= (parts @ self.residual) @ parts
         return whiten
 
@@ -79,6 +88,10 @@ class Additive:
             parts -= (parts @ basis.T) @ basis
         parts[np.einsum("ij,ij->i", parts, parts) <= _NEW_SHARE * before] = 0
         return parts
+
+    @property
+    def has_groups(self) -> bool:
+        return self._groups is not None
 
     @property
     def score(self) -> Floats:
@@ -94,6 +107,24 @@ class Additive:
             return _UNKNOWN
         return self._estimate(part / (part @ part), self.residual)
 
+    def joint_p_value(self, terms: Floats) -> float:
+        """For several terms that are not in the model: the F test of an analysis of variance, or
+        its sandwich form if that is less sure. Rows are taken to be independent."""
+        from scipy.special import fdtrc
+
+        _, lengths, basis = np.linalg.svd(self.new_parts(terms), full_matrices=False)
+        basis = basis[lengths > _NEW_SHARE * lengths[0]]
+        count, freedom = len(basis), self.spare_rows - len(basis)
+        if self.is_exact or not count or freedom < 2:
+            return 1.0
+        effects = basis @ self.residual
+        left = self.residual - effects @ basis
+        least = np.square(_ROUNDING * np.linalg.norm(self.response))
+        pulls = basis * left / np.maximum(1 - self.leverage - np.square(basis).sum(axis=0), 1e-3)
+        sandwich = effects @ np.linalg.solve(pulls @ pulls.T + least * np.eye(count), effects)
+        usual = effects @ effects / max(left @ left / freedom, least)
+        return float(fdtrc(count, freedom, min(sandwich, usual) / count))
+
     def coefficients(self, count: int) -> list[Estimate]:
         """The effects of the last `count` terms that the model began with."""
         influences = self._whiten[-count:, -count:].T @ self._bases[1][-count:]
@@ -107,7 +138,11 @@ class Additive:
         """
         if self.spare_rows < 2:
             return _UNKNOWN
-        sandwich = np.square(influence * self.residual / np.maximum(1 - self.leverage, 1e-3)).sum()
+        pulls = influence / np.maximum(1 - self.leverage, 1e-3)
+        if self._groups:
+            variance, freedom = self._groups.variance(influence, pulls, self.residual)
+            return Estimate(float(influence @ of), math.sqrt(variance), freedom)
+        sandwich = np.square(pulls * self.residual).sum()
         usual = (influence @ influence) * (self.residual @ self.residual) / self.spare_rows
         return Estimate(float(influence @ of), math.sqrt(max(sandwich, usual)), self.spare_rows)
 
@@ -118,8 +153,8 @@ def _working(terms: Floats, y: Floats, weight: Floats, loss: Loss) -> tuple[Floa
     line = regress(terms.T, y, weight, loss)
     if line is None:
         raise PlainleafError(
-            "The additive model did not converge, so there is nothing to test against. Leave out"
-            " any column that nearly determines the target."
+            "Interactions cannot be tested, because the model without them could not be fitted."
+            " Leave out any column that nearly determines the target, and try again."
         )
-    rate = np.maximum(line.predict(terms.T), 1e-12 * y.mean())
+    rate = np.maximum(line.evaluate(terms.T), 1e-12 * y.mean())
     return np.log(rate) + y / rate - 1, weight * rate ** (2 - loss.power)

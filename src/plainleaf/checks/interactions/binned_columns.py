@@ -1,7 +1,7 @@
 """One predictor as the test sees it: the conditions it may be cut by, and its separate effect.
 
-Bins and knots come from the predictors of every row. That costs the test nothing, because it is
-conditional on them; whatever looks at the response uses the search rows alone.
+Bins and knots come from the predictors alone. That costs the test nothing, because it is
+conditional on them. A condition is picked by the response, so the test counts the choices.
 """
 
 import math
@@ -19,6 +19,7 @@ from plainleaf.tree.regions import Constraint
 
 _BINS = 40
 _COARSE_PIECES = 3
+_TAIL_ONE_IN = 40
 
 
 @dataclass(frozen=True, eq=False)
@@ -81,11 +82,27 @@ class BinnedColumn:
         present_above = above[:-1] & (np.arange(count + 1) < count)
         return np.concatenate([present_above, above[:count]]) if self.has_missing else present_above
 
-    @property
-    def log_choices(self) -> float:
-        """The logarithm of the number of ways to split it."""
+    def choices(self, side: Bools) -> float:
+        """How many times over a test is corrected for having picked this side.
+
+        Sets of levels of each size share one allowance, so that a single level costs little.
+        """
+        if self.has_order:
+            return len(self.sides)
         count = len(self.tops) + self.has_missing
-        return math.log(len(self.sides)) if self.has_order else (count - 1) * math.log(2)
+        size = int(np.count_nonzero(side[:count]))
+        return count // 2 * math.comb(count, size) / (2 if 2 * size == count else 1)
+
+    @property
+    def has_trend(self) -> bool:
+        return not self.predictor.has_levels and len(self.distinct) > 2
+
+    def trend(self, rows: slice) -> Floats:
+        """The value from 0 to 1, with its tails pulled in so that a few rows cannot rule it."""
+        outer = len(self._sorted) // _TAIL_ONE_IN
+        ends = self._sorted[[outer, -1 - outer]]
+        (ramp,) = _ramps(self.values[rows], ends if ends[0] < ends[1] else self._sorted[[0, -1]])
+        return np.where(np.isnan(self.values[rows]), ramp.mean(), ramp)
 
     def condition(self, side: Bools) -> Constraint:
         """A side as a condition: for a number `above`, and for levels the rarer set."""

@@ -37,15 +37,9 @@ def found_blocks(data: Dataset, loss: Loss, found: Findings) -> list[Block]:
     if not found.pairs:
         return blocks
     confirmed = [pair for pair in found.pairs if pair.confirmed]
-    scale = loss.link.on_scale
-    method = (
-        f"Pairs were searched for on {found.search_rows:,} rows, and tested on {found.test_rows:,}"
-        f" others against an additive model{scale}. p-values are corrected for the"
-        f" {counted(len(found.pairs), 'pair')} tested; intervals are not."
-    )
-    verdict = f"{counted(len(confirmed), 'pair')} confirmed at p < {LEVEL}."
+    verdict = f"The data confirms {counted(len(confirmed), 'interaction')} (p < {LEVEL})."
     if not confirmed:
-        verdict = f"No pair is confirmed at p < {LEVEL}. That does not show that there is none."
+        verdict = f"No interaction is confirmed (p < {LEVEL}). There may still be a weak one."
     rows = [
         [
             *(data.predictors[j].name for j in pair.region),
@@ -58,13 +52,32 @@ def found_blocks(data: Dataset, loss: Loss, found: Findings) -> list[Block]:
     ]
     effect = "factor" if loss.link.is_log else "effect"
     header = ["a", "b", "p-value", "confirmed", effect, "95% interval"]
-    blocks += [Paragraph(f"{verdict} {method}"), Grid(header, rows, "llrlrr")]
+    blocks += [Paragraph(verdict), Grid(header, rows, "llrlrr")]
     for pair in confirmed:
         lines = [[f"  {_description(data, loss, pair)}."], [f"  GLM term: {glm_term(data, pair)}"]]
         blocks.append(
             Grid([" and ".join(data.predictors[j].name for j in pair.region)], lines, "l")
         )
-    return blocks
+    return [*blocks, Paragraph(_method(data, loss, found))]
+
+
+def _method(data: Dataset, loss: Loss, found: Findings) -> str:
+    rows = f"all {len(data):,} rows"
+    if found.test_rows < len(data):
+        rows = f"a random {found.test_rows:,} of the {len(data):,} rows"
+    effects = "multiply" if loss.link.is_log else "add up"
+    words = (
+        f"The test used {rows}. It asks whether the predictors' separate effects simply {effects}"
+    )
+    if data.roles.offset:
+        words += f", on top of the predictions in {written_name(data.roles.offset)}"
+    words += (
+        f". The p-values allow for having looked at {counted(found.possible_pairs, 'pair')} of"
+        " predictors, and at every way to cut them."
+    )
+    if found.groups:
+        words += f" Related rows count together, as {counted(found.groups, 'group')}."
+    return words
 
 
 def found_notices(data: Dataset, loss: Loss, found: Findings) -> list[str]:
@@ -74,22 +87,22 @@ def found_notices(data: Dataset, loss: Loss, found: Findings) -> list[str]:
     notices = list(found.leaks)
     if found.left_out:
         notices.append(
-            f"Left out, with more levels than the rows can fit: {names(found.left_out)}."
+            f"Left out of the test, with too many levels for so few rows: {names(found.left_out)}."
         )
     if found.unadjusted:
         notices.append(
-            f"The additive model has room only for the strongest predictors, and leaves out"
-            f" {len(found.unadjusted):,}, which were still searched: {names(found.unadjusted)}."
+            "There are too many predictors to allow for the separate effect of each. These weak"
+            f" ones were only searched for interactions: {names(found.unadjusted)}."
         )
     if not found.search_rows:
         rows = "rows with a target above 0" if loss.link.is_log else "rows"
         notices.append(
-            f"Nothing was tested: that takes two predictors that vary, and {LEAST_ROWS} {rows}."
+            f"Nothing was tested. The test needs two predictors that vary, and {LEAST_ROWS} {rows}."
         )
     elif not found.pairs:
         notices.append(
-            "Nothing was tested: the additive model fits exactly, or no two predictors vary"
-            " separately enough to fill four corners."
+            "Nothing was tested. Either the separate effects explain the target exactly, or the"
+            " predictors move together so closely that their effects cannot be told apart."
         )
     return notices
 
@@ -112,4 +125,11 @@ def _description(data: Dataset, loss: Loss, pair: Finding) -> str:
     if not loss.link.is_log:
         amount = f"{rounded(abs(pair.effect), 3)} {'higher' if pair.effect > 0 else 'lower'} than"
     opening = "Where" if pair.confirmed else "Not confirmed: where"
-    return f"{opening} {where}, {target} is {amount} the two separate effects give"
+    if data.roles.offset:
+        amount += f" {written_name(data.roles.offset)} and"
+    words = f"{opening} {where}, {target} is {amount} the two separate effects give"
+    return (
+        f"{words}. The change looks gradual, not a step"
+        if pair.is_gradual and pair.confirmed
+        else words
+    )

@@ -29,7 +29,7 @@ class InteractionReport(Result):
 
 
 def report_on_data(rows: Dataset, options: Options) -> InteractionReport:
-    """The test alone."""
+    """The test alone. With an offset, `rows` are restated as corrections."""
     for notice in rows.notices:
         warnings.warn(notice, PlainleafWarning, stacklevel=3)
     loss, found = options.fitted_loss, find_pairs(rows, options)
@@ -42,10 +42,13 @@ def report_on_tree(tree: Tree, data: Any, target: Any, seed: int) -> Interaction
     """The tree's patterns; with data, their strength; and if that has the target, the test."""
     table = None if data is None else table_for(tree, data)
     if table is not None and (target is not None or table.find(tree.roles.target)):
-        options = Options(tree.loss.name, tree.loss.stated_power, seed=seed).checked()
+        finds_groups = (tree.provenance.options or Options()).find_groups
+        options = Options(
+            tree.loss.name, tree.loss.stated_power, find_groups=finds_groups, seed=seed
+        ).checked()
         report = report_on_data(labelled_rows(tree, table, target), options)
     else:
-        note = f"Nothing was tested: that takes DATA with the target column {tree.roles.target!r}."
+        note = f"Nothing was tested. The test needs data with the column {tree.roles.target!r}."
         report = InteractionReport(None, None, [note], blocks=[_DATA_HEADING, Paragraph(note)])
     if tree.leaf_model.is_linear and report.data is not None:  # the test is still worth having
         records, blocks = None, interaction_blocks(tree, table)

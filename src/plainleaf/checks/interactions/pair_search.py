@@ -1,5 +1,6 @@
 """The search: for each pair, the two conditions under which the additive model fits worst."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,6 +12,8 @@ from plainleaf.tree.regions import Constraint
 
 SHORTLIST = 300  # pairs searched in full; of more, those that look best on a coarse grid
 _ALTERNATIONS = 2
+_SMALL_TABLE = 6  # degrees of freedom; past this, the best corner is the sharper test
+_FEWEST_IN_CELL = 4
 
 # A cell's sums: its rows, working weight, score, and squared score.
 _ROWS, _WEIGHT, _SCORE, _SQUARES = range(4)
@@ -20,14 +23,38 @@ _ROWS, _WEIGHT, _SCORE, _SQUARES = range(4)
 class PairCandidate:
     columns: tuple[BinnedColumn, BinnedColumn]
     conditions: tuple[Constraint, Constraint]
+    choices: tuple[float, float]  # how many conditions each was picked from
     promise: float  # a chi-squared figure, less what so many choices give by chance
 
     def indicators(self, rows: slice) -> list[Floats]:
         pairs = zip(self.columns, self.conditions, strict=True)
         return [condition.admits(column.values[rows]).astype(float) for column, condition in pairs]
 
+    def trend_term(self, rows: slice) -> Floats:
+        """The product, with each number itself in place of its condition."""
+        sides = zip(self.columns, self.indicators(rows), strict=True)
+        first, second = (own.trend(rows) if own.has_trend else side for own, side in sides)
+        return first * second
+
+    @property
+    def trend_choices(self) -> float:
+        sides = zip(self.columns, self.choices, strict=True)
+        return math.prod(choices for column, choices in sides if not column.has_trend)
+
+    def table_terms(self, rows: slice) -> Floats | None:
+        """A term for each cell, if the two predictors make a small and well-filled table."""
+        a, b = self.columns
+        down, across = (len(own.distinct) + own.has_missing for own in self.columns)
+        if (down - 1) * (across - 1) > _SMALL_TABLE:
+            return None
+        cell = a.bins[rows] * (len(b.tops) + 1) + b.bins[rows]
+        cells, counts = np.unique(cell, return_counts=True)
+        return 1.0 * (cell == cells[:, np.newaxis]) if counts.min() >= _FEWEST_IN_CELL else None
+
     def whole_interaction(self, rows: slice) -> Floats:
         """Terms for this corner, and for the rough shape of any other interplay of the pair."""
+        if (cells := self.table_terms(rows)) is not None:
+            return cells
         sides = zip(self.indicators(rows), self.columns, strict=True)
         first, second = ([indicator, *column.coarse(rows)] for indicator, column in sides)
         return np.array([a * b for a in first for b in second])
@@ -47,11 +74,23 @@ def find_candidates(
         shape = len(a.tops) + 1, len(b.tops) + 1
         cell = a.bins[rows] * shape[1] + b.bins[rows]
         cells = np.array([np.bincount(cell, lane, shape[0] * shape[1]) for lane in lanes], float)
-        promise, first, second = _best_corner(cells.reshape(-1, *shape), a, b, fewest)
-        if promise > 0:
-            promise -= a.log_choices + b.log_choices
-            found.append(PairCandidate((a, b), (a.condition(first), b.condition(second)), promise))
-    return sorted(found, key=lambda candidate: -float(f"{candidate.promise:.9g}"))
+        corners = _best_corners(cells.reshape(-1, *shape), a, b, fewest)
+        candidates = [_candidate(a, b, *corner) for corner in corners if corner[0] > 0]
+        if candidates:
+            found.append(max(candidates, key=_rounded_promise))
+    return sorted(found, key=_rounded_promise, reverse=True)
+
+
+def _rounded_promise(candidate: PairCandidate) -> float:
+    return float(f"{candidate.promise:.9g}")
+
+
+def _candidate(
+    a: BinnedColumn, b: BinnedColumn, chi_squared: float, first: Bools, second: Bools
+) -> PairCandidate:
+    choices = a.choices(first), b.choices(second)
+    promise = chi_squared - 2 * math.log(choices[0] * choices[1])
+    return PairCandidate((a, b), (a.condition(first), b.condition(second)), choices, promise)
 
 
 def _shortlist(
@@ -72,12 +111,18 @@ def _shortlist(
     return [(columns[a], columns[b]) for a, b in zip(first, second, strict=True)]
 
 
-def _best_corner(
+def _best_corners(
     cells: Floats, a: BinnedColumn, b: BinnedColumn, fewest: int
-) -> tuple[float, Bools, Bools]:
-    """Levels have no order, so each is given one by its contrast across the other's best side."""
+) -> list[tuple[float, Bools, Bools]]:
+    """The best with single levels; and for factors, the best with sets of levels.
+
+    Levels have no order, so each is given one by its contrast across the other's best side.
+    """
     sides, unordered = [a.sides, b.sides], [k for k in (0, 1) if not (a, b)[k].has_order]
-    best = _best_of(cells, sides, 1 if unordered else fewest)
+    simplest = _best_of(cells, sides, fewest)
+    if not unordered:
+        return [simplest]
+    best = _best_of(cells, sides, 1)
     for k in unordered * _ALTERNATIONS:
         by_level, other = cells.swapaxes(1, 1 + k), best[1:][1 - k]
         inside, outside = by_level @ other, by_level @ ~other
@@ -88,7 +133,7 @@ def _best_corner(
         rank = np.argsort(np.argsort(step, kind="stable"))
         sides[k] = rank > np.arange(len(rank) - 1)[:, np.newaxis]
         best = _best_of(cells, sides, fewest)
-    return best
+    return [simplest, best]
 
 
 def _best_of(cells: Floats, sides: list[Bools], fewest: int) -> tuple[float, Bools, Bools]:

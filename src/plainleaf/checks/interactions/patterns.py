@@ -24,6 +24,7 @@ class Pattern:
     """`node` splits on the predictor. `other` does too, or else is the branch that does not."""
 
     difference: Difference
+    fork: int  # the split on the pair's other predictor, whose two sides differ
     node: int
     other: int
     steps: tuple[float, float] | None = None  # from the left side of `node` to its right
@@ -40,12 +41,15 @@ def patterns_of(splits: Splits, value: Floats, a: int, b: int) -> Iterator[Patte
         only_left = [found for cut, found in left.items() if cut not in right]
         only_right = [found for cut, found in right.items() if cut not in left]
         if only_left and only_right:
-            yield Pattern(Difference.CUT, only_left[0], only_right[0])
+            yield Pattern(Difference.CUT, node, only_left[0], only_right[0])
         elif only_left or only_right:
             difference = Difference.EXTRA_CUT if left and right else Difference.USE
-            yield Pattern(difference, (only_left or only_right)[0], sides[bool(only_left)])
-        elif steps := [p for cut in left if (p := _steps(splits, value, left[cut], right[cut]))]:
-            yield steps[0]
+            yield Pattern(difference, node, (only_left or only_right)[0], sides[bool(only_left)])
+        else:
+            for cut in left:
+                if steps := _unequal_steps(splits, value, left[cut], right[cut]):
+                    yield Pattern(Difference.STEP, node, left[cut], right[cut], steps)
+                    break
 
 
 def _above(splits: Splits, nodes: Ints, others: Ints) -> Ints:
@@ -68,11 +72,13 @@ def _level_sides(splits: Splits, node: int) -> list[frozenset[int]]:
     return [frozenset(code for code in levels if levels[code] == left) for left in (True, False)]
 
 
-def _steps(splits: Splits, value: Floats, node: int, other: int) -> Pattern | None:
+def _unequal_steps(
+    splits: Splits, value: Floats, node: int, other: int
+) -> tuple[float, float] | None:
     sides = value[[[n + 1, splits.right[n]] for n in (node, other)]]
     first, second = (sides[:, 1] - sides[:, 0]).tolist()
     if _level_sides(splits, node) != _level_sides(splits, other):
         second = -second  # the same two sets, the other way round
     if abs(first - second) > TIE_TOLERANCE * np.ptp(sides):
-        return Pattern(Difference.STEP, node, other, (first, second))
+        return first, second
     return None

@@ -7,7 +7,7 @@ from itertools import chain
 
 import numpy as np
 
-from plainleaf.arrays import Floats
+from plainleaf.arrays import Floats, Ints
 from plainleaf.checks.interactions.additive import Additive
 from plainleaf.checks.interactions.binned_columns import BinnedColumn
 from plainleaf.tree.losses import Loss
@@ -23,6 +23,7 @@ class Plan:
     y: Floats
     weight: Floats
     loss: Loss
+    groups: Ints | None
     jumps: dict[BinnedColumn, list[float]] = field(default_factory=dict)  # by each predictor in it
     pieces: int = 1  # of a number's broken line
 
@@ -34,13 +35,14 @@ class Plan:
     def size(self) -> int:
         return sum(column.term_count(self.pieces, jumps) for column, jumps in self.jumps.items())
 
-    def affordable(self, first: int, stop: int) -> slice:
-        return slice(first, min(stop, first + _MOST_CELLS // self.size))
+    def affordable(self, rows: int) -> slice:
+        return slice(min(rows, _MOST_CELLS // self.size))
 
     def fit(self, rows: slice, *more: Floats) -> Additive:
         y = self.y[rows]
         terms = np.fromiter(chain(self._terms(rows), more), (float, len(y)), self.size + len(more))
-        return Additive(terms, y, self.weight[rows], self.loss)
+        groups = None if self.groups is None else self.groups[rows]
+        return Additive(terms, y, self.weight[rows], self.loss, groups)
 
     def with_strongest(
         self, columns: list[BinnedColumn], rows: slice, budget: int, size: int

@@ -5,21 +5,18 @@ rows that meet its other conditions, wherever a and b meet its own. Only leaves 
 path can make that differ from the sum of the two one-way dependences.
 """
 
-from collections import defaultdict
 from dataclasses import dataclass
-from itertools import combinations
 
 import numpy as np
 
 from plainleaf.arrays import Bools, Floats, Floats2D, Indices, Ints, Ints2D
+from plainleaf.checks.interactions.leaf_conditions import LeafConditions
 from plainleaf.compiled import kernel, runnable
 from plainleaf.errors import PlainleafError
 from plainleaf.threads import parts, run_all, thread_count
 from plainleaf.tree.losses import TIE_TOLERANCE
-from plainleaf.tree.regions import Constraint, Region
 from plainleaf.tree.routing import goes_left
 from plainleaf.tree.splits import Splits, Tests
-from plainleaf.tree.tree import Tree
 
 MAX_WORK = 2_000_000_000  # pairs x (rows + nodes)
 _ROWS_IN_CACHE = 50_000
@@ -54,10 +51,14 @@ class _Axis:
 
 
 def pair_strengths(
-    tree: Tree, regions: list[Region], value: Floats, x: Floats, weight: Floats
+    splits: Splits,
+    conditions: dict[int, LeafConditions],
+    pairs: list[Pair],
+    value: Floats,
+    x: Floats,
+    weight: Floats,
 ) -> dict[Pair, Strength]:
-    """The pairs whose H^2 is above 0, if the leaves (with these regions) predict `value`."""
-    splits, pairs = tree.splits, _pairs_on_a_path(regions, len(x) + len(tree.splits))
+    """Those of the pairs whose H^2 is above 0, if the leaves predict `value`."""
     largest = np.abs(value).max() or 1.0
     value = value / largest - np.median(value / largest)
     rounding = TIE_TOLERANCE * np.ptp(value) + 4 * np.finfo(float).eps
@@ -88,7 +89,7 @@ def pair_strengths(
         edge, leaf = np.append(a.first[runs], a.stop[runs]), np.tile(a.leaf[runs], 2)
         change = heights(*pair, both)[leaf] * np.repeat([1.0, -1.0], len(runs))
         order = np.argsort(edge, kind="stable")
-        own_runs = np.searchsorted(b.leaf, np.arange(len(regions) + 1))
+        own_runs = np.searchsorted(b.leaf, np.arange(len(value) + 1))
         sweep(
             edge[order], leaf[order], change[order], own_runs, b.first, b.stop,
             a.rows_by_bin, a.bin_of_row, b.bin_of_row, np.zeros(b.bins + 2), joint,
@@ -101,12 +102,8 @@ def pair_strengths(
         h2 = (size / whole) ** 2 if whole > rounding else np.inf
         return Strength(h2, size * largest) if size > rounding else Strength(0.0, 0.0)
 
-    admitted = defaultdict[int, dict[int, Constraint]](dict)
-    for leaf, region in enumerate(regions):
-        for j, constraint in region.items():
-            admitted[j][leaf] = constraint
     paired = sorted({j for pair in pairs for j in pair})
-    axes = {j: _axis(tree, j, admitted[j], columns[j]) for j in paired}
+    axes = {j: _axis(conditions[j], columns[j]) for j in paired}
     threads = thread_count(steps / 20)
     one_way = run_all(lambda j: heights(j, j, axes[j].on_path), paired, threads)
     alone = dict(zip(paired, one_way, strict=True))
@@ -114,45 +111,26 @@ def pair_strengths(
     return {pair: measured for pair, measured in found if measured.size > 0}
 
 
-def _pairs_on_a_path(regions: list[Region], work_a_pair: int) -> list[Pair]:
-    pairs: set[Pair] = set()
-    for path in {frozenset(region) for region in regions}:
-        pairs.update(combinations(sorted(path), 2))
+def pairs_on_a_path(conditions: dict[int, LeafConditions], work_a_pair: int) -> list[Pair]:
+    """The pairs that some leaf has both of on its path. No others can interact."""
+    predictors, pairs = sorted(conditions), []
+    paths = np.array([np.packbits(conditions[j].on_path) for j in predictors])
+    for k, a in enumerate(predictors):
+        shared = np.flatnonzero((paths[k] & paths[k + 1 :]).any(axis=1))
+        pairs += [(a, predictors[k + 1 + later]) for later in shared]
         if len(pairs) * work_a_pair > MAX_WORK:
             raise PlainleafError(
                 f"This tree has over {MAX_WORK // work_a_pair:,} pairs of predictors on its paths,"
                 " too many to measure exactly. Prune it, or give fewer rows."
             )
-    return sorted(pairs)
+    return pairs
 
 
-def _axis(tree: Tree, j: int, admitted: dict[int, Constraint], values: Floats) -> _Axis:
-    predictor = tree.predictors[j]
-    tops = np.arange(-1.0, len(predictor.levels)) if predictor.has_levels else _tops(tree.splits, j)
-    bin_of_row = np.searchsorted(tops, values)  # missing values sort into a last bin of their own
-    has_missing = bool(np.isnan(values).any())
-
-    def runs_of(constraint: Constraint) -> list[list[int]]:
-        if constraint.levels is None:
-            spans = [np.searchsorted(tops, [constraint.low, constraint.high], "right").tolist()]
-            if constraint.missing and has_missing:
-                spans.append([len(tops), len(tops) + 1])
-            return [span for span in spans if span[0] < span[1]]
-        inside = constraint.admits(np.append(tops, np.nan))
-        return list(np.flatnonzero(np.diff(inside, prepend=0, append=0)).reshape(-1, 2).tolist())
-
-    known = {constraint: runs_of(constraint) for constraint in set(admitted.values())}
-    runs = [(leaf, *run) for leaf, constraint in admitted.items() for run in known[constraint]]
-    on_path = np.zeros(tree.n_leaves, bool)
-    on_path[list(admitted)] = True
-    leaf, first, stop = np.array(runs, np.int64).reshape(-1, 3).T.copy()
-    rows_by_bin = np.argsort(bin_of_row.astype(np.min_scalar_type(len(tops))), kind="stable")
-    return _Axis(len(tops) + 1, bin_of_row, rows_by_bin, on_path, leaf, first, stop)
-
-
-def _tops(splits: Splits, j: int) -> Floats:
-    """The greatest value in each bin of a number."""
-    return np.unique(np.append(splits.cut[splits.predictor == j], np.inf))
+def _axis(conditions: LeafConditions, values: Floats) -> _Axis:
+    bins = len(conditions.tops) + 1
+    bin_of_row = np.searchsorted(conditions.tops, values)  # missing values sort into the last
+    rows_by_bin = np.argsort(bin_of_row.astype(np.min_scalar_type(bins)), kind="stable")
+    return _Axis(bins, bin_of_row, rows_by_bin, conditions.on_path, *conditions.runs)
 
 
 @kernel
