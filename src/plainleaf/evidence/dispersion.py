@@ -13,9 +13,12 @@ from plainleaf.data.dataset import Dataset
 from plainleaf.evidence.intervals import are_whole
 from plainleaf.tree.kept_evidence import Dispersion
 from plainleaf.tree.losses import Loss
+from plainleaf.tree.provenance import Factors
+from plainleaf.tree.splits import Splits
 from plainleaf.tree.tree import Tree
 
-_POOLED_ROWS = 10  # a leaf's dispersion is mixed with this many rows' worth of the whole tree's
+_POOLED_ROWS = 10  # a leaf's dispersion is mixed with this many rows' worth of its neighbours'
+_NEIGHBOURHOOD_ROWS = 100
 _LEAST_FREEDOM = 0.5  # below this, one row holds nearly all of a leaf's weight
 
 
@@ -72,6 +75,8 @@ def measure_dispersion(
 def training_dispersion(tree: Tree) -> Dispersion | None:
     """As it was kept, or else from each leaf's RSS, which tells as much of independent rows."""
     evidence, leaves = tree.evidence, tree.splits.leaves
+    if tree.provenance.factors:
+        return _of_tariff(tree, tree.provenance.factors)
     if evidence.dispersion or evidence.stats is None:
         return evidence.dispersion
     rss = evidence.leaf_rss
@@ -86,6 +91,13 @@ def training_dispersion(tree: Tree) -> Dispersion | None:
     return _steadied(tree, size, n - 1, weight, mean)
 
 
+def _of_tariff(tree: Tree, factors: Factors) -> Dispersion:
+    """That of Poisson counts of claims whose sizes scatter as much as their mean, or more."""
+    variance = 2 * factors.frequency * np.square(factors.severity)
+    size = np.sqrt(variance / tree.value[tree.splits.leaves] ** tree.loss.power)
+    return Dispersion(np.append(size, np.nan), np.full(len(size) + 1, _POOLED_ROWS, float))
+
+
 def _steadied(
     tree: Tree, size: Floats, freedom: Floats, weight: Floats, mean: Floats
 ) -> Dispersion:
@@ -95,12 +107,35 @@ def _steadied(
     is_known = np.isfinite(size) & (freedom >= _LEAST_FREEDOM)
     size, freedom = np.where(is_known, size, 0), np.where(is_known, freedom, 0)
     unit, total = size.max() or 1.0, freedom.sum()
-    squares, borrowed = freedom * np.square(size / unit), min(_POOLED_ROWS, total)
-    size = np.sqrt((squares + borrowed * squares.sum() / total) / (freedom + borrowed))
+    own = np.square(size / unit)
+    nearby, nearby_freedom = _of_neighbourhood(tree.splits, own, freedom)
+    borrowed = np.minimum(_POOLED_ROWS, nearby_freedom)
+    # Neighbours may show that a leaf is calm only by luck. They cannot show that it is calm.
+    is_raised = nearby > own
+    size = np.sqrt(
+        np.where(is_raised, (freedom * own + borrowed * nearby) / (freedom + borrowed), own)
+    )
+    freedom = np.minimum(
+        freedom + borrowed * np.where(is_raised, 1, np.nan_to_num(nearby / own)), total
+    )
+    size[freedom == 0] = np.nan
 
     # The variance of a total is the sum of its leaves' variances.
     share = weight / weight.sum()
     relative = expected / np.nansum(share * mean) ** (tree.loss.power / 2)
     overall = np.sqrt(np.nansum(share * np.square(size * relative))) if total else np.nan
-    freedom = np.minimum(freedom + borrowed, total)
     return Dispersion(np.append(size, overall) * unit, np.append(freedom, total))
+
+
+def _of_neighbourhood(splits: Splits, variance: Floats, freedom: Floats) -> tuple[Floats, Floats]:
+    """By leaf, the pooled variance of the nearest branch with enough rows, and its freedom."""
+    by_node = np.zeros((2, len(splits)))
+    by_node[:, splits.leaves] = variance * freedom, freedom
+    for depth in range(splits.height - 1, -1, -1):
+        nodes = splits.branches[splits.depth[splits.branches] == depth]
+        by_node[:, nodes] = by_node[:, nodes + 1] + by_node[:, splits.right[nodes]]
+    squares, total = by_node
+    branch = np.maximum(splits.parent[splits.leaves], 0)
+    while (is_small := (total[branch] < _NEIGHBOURHOOD_ROWS) & (branch > 0)).any():
+        branch[is_small] = splits.parent[branch[is_small]]
+    return squares[branch] / total[branch], total[branch]

@@ -1,7 +1,6 @@
 """What a tree keeps about its training rows, so that later checks need only the saved file."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
@@ -13,6 +12,7 @@ from plainleaf.evidence.joint import joint_columns, may_be_wide, measure_joint
 from plainleaf.evidence.sampling import in_own_order, sample_of
 from plainleaf.evidence.wild_values import wild_value_notices
 from plainleaf.growing.fitting import Progress, fit_tree
+from plainleaf.growing.folds import FoldPlan
 from plainleaf.growing.requirements import check_fit
 from plainleaf.regression.design import measure_moments
 from plainleaf.regression.line_fit import NoLine, line_columns, line_from
@@ -42,7 +42,7 @@ class Survey:
 def fit_with_evidence(
     data: Dataset,
     options: Options,
-    plan: Any = None,
+    plan: FoldPlan | None = None,
     threads: int | None = None,
     progress: Progress | None = None,
 ) -> Tree:
@@ -57,7 +57,7 @@ def fit_with_evidence(
         with meanwhile(lambda: survey(rows, loss, None, cores // 2)) as surveyed:
             fitted, found = fit_tree(rows, options, plan, threads, progress), surveyed()
     return with_evidence(
-        fitted.tree, data, fitted.leaf_of_row, fitted.held_out, threads, found, data.groups
+        fitted.tree, data, fitted.leaf_of_row, fitted.held_out, threads, found, fitted.groups
     )
 
 

@@ -171,3 +171,21 @@ def test_the_unit_of_the_weights_does_not_matter():
     new = book("gamma", 500, 1)
     tables = [model.actual_vs_expected(new.with_columns(pl.col("t") * unit)) for unit in (1, 1e-4)]
     np.testing.assert_allclose(tables[0]["p_value"], tables[1]["p_value"])
+
+
+def test_the_small_leaves_of_a_large_tree_raise_few_false_alarms():
+    def rows(seed):
+        rng = np.random.default_rng(seed)
+        x = rng.random((2000, 5))
+        return x, np.exp(3 * x[:, 0] + x[:, 1] + rng.normal(0, 0.2, 2000))
+
+    reports = [plainleaf.fit(*rows(k), prune="min").drift(*rows(100 + k)) for k in range(20)]
+    assert sum(not report.held for report in reports) <= 2
+
+
+def test_the_verdict_stands_alone():
+    model = fitted("poisson")
+    steady, moved = (model.drift(book("poisson", 2000, 1, rise)) for rise in (1, 2))
+    assert (steady.held, moved.held) == (True, False)
+    assert moved.verdict.startswith("The model did not hold: leaf 4 is further off")
+    assert plainleaf.from_rules("all -> 5").drift({"y": [1.5]}).held is None

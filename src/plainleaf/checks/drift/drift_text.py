@@ -30,6 +30,8 @@ class DriftReport(Result):
     leaves: list[dict[str, Any]]
     total: dict[str, Any]
     notices: tuple[str, ...]
+    held: bool | None  # whether nothing drifted; None if there are too few rows to tell
+    verdict: str
 
 
 def drift_table(tree: Tree, rows: Dataset) -> Frame:
@@ -43,6 +45,8 @@ def drift_report(tree: Tree, rows: Dataset) -> DriftReport:
     drift = measure_drift(tree, rows)
     *leaves, total = _table(tree, drift).to_dicts()
     del total["leaf"], total["rule"]
+    held = None if np.isnan(drift.p_value).all() else not drift.drifted.any()
+    verdict = _verdict(tree, drift, held)
     blocks: list[Block] = [
         Paragraph(
             f"Actual against expected {written_name(tree.roles.target)},"
@@ -50,11 +54,11 @@ def drift_report(tree: Tree, rows: Dataset) -> DriftReport:
         ),
         *(Paragraph(notice, alert=True) for notice in rows.notices),
         _grid(tree, drift),
-        Paragraph(_verdict(tree, drift), alert=bool(drift.drifted.any())),
+        Paragraph(verdict, alert=held is False),
         Paragraph(_outside(tree, drift)),
         Paragraph(_method(tree, drift)),
     ]
-    return DriftReport(leaves, total, rows.notices, blocks=blocks)
+    return DriftReport(leaves, total, rows.notices, held, verdict, blocks=blocks)
 
 
 def _weight_name(tree: Tree) -> str | None:
@@ -109,18 +113,24 @@ def _grid(tree: Tree, drift: Drift) -> Grid:
     return Grid(list(columns), rows, "r" * (len(columns) - 2) + "ll")
 
 
-def _verdict(tree: Tree, drift: Drift) -> str:
-    if np.isnan(drift.p_value).all():
+def _verdict(tree: Tree, drift: Drift, held: bool | None) -> str:
+    if held is None:
         return "There are too few rows to tell a real change from chance."
+    totals = (
+        f"Over all rows, the actual total is {rounded(drift.actual[-1])} and the expected total is"
+        f" {rounded(drift.expected[-1])}"
+    )
+    if held:
+        return f"No drift was found: no leaf is further off than chance explains. {totals}."
     marked = [str(leaf) for leaf in np.flatnonzero(drift.drifted[:-1]) + 1]
-    words = "No leaf has drifted: each is as close to its prediction as chance would leave it."
+    which = "no one leaf stands out, but together they are"
     if marked:
-        leaves = "Leaf {} has" if len(marked) == 1 else "Leaves {} have"
-        words = f"{leaves.format(in_words(marked, 12))} drifted, by more than chance explains."
-    if drift.drifted[-1]:
-        side = "above" if drift.actual[-1] > drift.expected[-1] else "below"
-        words += f" Over all rows, the actual is clearly {side} the expected."
-    return words
+        which = ("leaf {} is" if len(marked) == 1 else "leaves {} are").format(in_words(marked, 12))
+    overall = "more than chance explains" if drift.drifted[-1] else "one that could be chance"
+    return (
+        f"The model did not hold: {which} further off than chance explains. {totals}."
+        f" That difference is {overall}."
+    )
 
 
 def _outside(tree: Tree, drift: Drift) -> str:

@@ -19,6 +19,7 @@ from plainleaf.evidence.dispersion import (
     training_dispersion,
     weighted_by_totals,
 )
+from plainleaf.growing.folds import related_rows
 from plainleaf.tree.kept_evidence import Dispersion
 from plainleaf.tree.losses import Loss
 from plainleaf.tree.routing import find_leaves
@@ -27,6 +28,7 @@ from plainleaf.tree.tree import Tree
 CONFIDENCE = 0.95
 _WIDEST_LOG_RATIO = 50.0
 _HALVINGS = 45
+_CHANCE_SCORE, _CLEAR_SCORE = 3, 7  # a split's step, in standard errors
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,9 +77,14 @@ def measure_drift(tree: Tree, data: Dataset) -> Drift:
     with np.errstate(all="ignore"):  # a leaf without rows is NaN throughout
         actual, due = totals(rows.weight_or_ones * rows.y), totals(rows.weight_or_ones * value)
         unit = _weight_unit(tree, data)
-        share = totals(data.weight_or_ones) / (_training_weight(tree) * unit)
-        new = measure_dispersion(tree, rows, leaf_of_row, data.groups)
+        new = measure_dispersion(
+            tree, rows, leaf_of_row, related_rows(data, tree.provenance.options)
+        )
         noise = _noise(training_dispersion(tree), new, unit, are_plain_counts(tree, data))
+        share = totals(data.weight_or_ones) / (_training_weight(tree) * unit)
+        share *= _flattery(tree, noise.shared / math.sqrt(unit))
+        if tree.provenance.factors:  # a tariff does not say how many rows stand behind it
+            share = np.ones(len(share))
         test: _Difference | _Ratio
         if tree.loss.link.is_log:
             test = _Ratio.of(tree.loss, actual / due, due / weight, weight, share, noise)
@@ -89,8 +96,9 @@ def measure_drift(tree: Tree, data: Dataset) -> Drift:
                 actual, due = actual + offsets, due + offsets
         gap, lower, upper, p_value = _judged(test, noise.freedom)
         outside /= weight if tree.evidence.ranges else np.nan
-    drifted = np.append(_holm(p_value[:-1]), p_value[-1] < 1 - CONFIDENCE)
-    is_measured = bool(np.isfinite(_training_weight(tree)[-1]))
+    # Beside several leaves the total is a second look at the same rows, so it has half the level.
+    drifted = np.append(_holm(p_value[:-1]), p_value[-1] * min(tree.n_leaves, 2) < 1 - CONFIDENCE)
+    is_measured = bool(share[-1] > 0)
     figures = gap, lower, upper, p_value, drifted, outside
     return Drift(totals(None), weight, actual, due, *figures, is_measured)
 
@@ -101,6 +109,23 @@ def _training_weight(tree: Tree) -> Floats:
     if stats is None:
         return np.full(len(nodes), np.inf)
     return np.where(stats.weight[nodes] > 0, stats.weight[nodes], np.inf)
+
+
+def _flattery(tree: Tree, noise: Floats) -> Floats:
+    """How many times its usual variance each value's error has, since the search chose its leaf.
+
+    The best of p predictors gains about 2 log p variances by luck. That matters only to a split
+    that barely stood out, and then mostly to its smaller side.
+    """
+    stats, splits = tree.evidence.stats, tree.splits
+    if stats is None or tree.n_leaves == 1:
+        return np.ones(len(noise))
+    parent = splits.parent[splits.leaves]
+    score = np.sqrt(stats.gain[parent]) / noise[:-1]
+    is_marginal = np.clip((_CLEAR_SCORE - score) / (_CLEAR_SCORE - _CHANCE_SCORE), 0, 1)
+    other_side = 1 - stats.weight[splits.leaves] / stats.weight[parent]
+    luck = 2 * math.log(len(tree.predictors)) * is_marginal * other_side
+    return np.append(1 + np.nan_to_num(luck), 1.0)
 
 
 def _weight_unit(tree: Tree, data: Dataset) -> float:
