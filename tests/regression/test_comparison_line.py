@@ -231,3 +231,10 @@ def test_large_fits_do_not_depend_on_threads_or_order():
     assert turned.evidence.joint.limit == pytest.approx(one.evidence.joint.limit, rel=1e-10)
     expected = np.linalg.lstsq(sm.add_constant(x), y)[0]
     np.testing.assert_allclose(one.evidence.line.coefficient, expected[1:], atol=1e-11)
+
+
+def test_a_glm_with_nearly_as_many_terms_as_rows_is_not_attempted():
+    rng = np.random.default_rng(0)
+    data = {f"f{j}": rng.choice(list("abcdefghij"), 400) for j in range(40)}
+    model = plainleaf.fit(data | {"y": rng.poisson(0.5, 400)}, "y", loss="poisson", max_depth=1)
+    assert "more terms than the rows can determine" in " ".join(model.notices)

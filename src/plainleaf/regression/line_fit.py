@@ -16,6 +16,7 @@ from plainleaf.tree.ranges import Ranges, measure_ranges
 
 MOST_LEVELS = 250
 MOST_TERMS = 1000
+_QUICK_TERMS = 300  # up to this, even a fit that never settles costs little
 
 
 class NoLine(StrEnum):
@@ -64,6 +65,8 @@ def line_from(moments: Moments, loss: Loss) -> Line | NoLine:
     rows, terms = len(moments.design.data), len(moments.gram) - 1
     if loss.link.is_log and not mean_response(moments) > 0:
         return NoLine.ALL_ZERO
+    if loss.link.is_log and terms > _QUICK_TERMS and terms > _glm_capacity(moments.design.data):
+        return NoLine.TOO_FEW_ROWS
     solution = solve(moments, loss)
     if solution is None:
         return NoLine.UNSETTLED
@@ -75,6 +78,14 @@ def line_from(moments: Moments, loss: Loss) -> Line | NoLine:
     if vanished.any() or not math.isfinite(line.base + line.effect.sum() + line.centre.sum()):
         return NoLine.OUT_OF_SCALE
     return line
+
+
+def _glm_capacity(data: Dataset) -> float:
+    """With more terms than this, a GLM creeps toward a rate of 0 for rows without claims.
+
+    It takes one term to fit a row with claims, and about half a term to set apart one without.
+    """
+    return 0.8 * (len(data) + int(np.count_nonzero(data.y))) / 2
 
 
 def _in_own_units(moments: Moments, solution: Solution, loss: Loss) -> Line:
