@@ -1,20 +1,23 @@
 """The back-test: a tree, a line and linear leaves, scored inside the data and at its edges."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 import polars as pl
 
-from plainleaf.arrays import Bools, Floats, Ints
+from plainleaf.arrays import Bools, Floats
+from plainleaf.checks.compare.rounds import among_rows, edge_rounds
 from plainleaf.data.dataset import Dataset
 from plainleaf.data.predictors import in_name_order
 from plainleaf.errors import PlainleafError
 from plainleaf.growing.fitting import fit_tree
-from plainleaf.growing.folds import shuffled_ranks
+from plainleaf.growing.folds import Fold, FoldPlan, plan_folds
 from plainleaf.growing.requirements import check_fit
+from plainleaf.growing.shuffling import shuffled_ranks
 from plainleaf.regression.line_fit import fit_line
 from plainleaf.summary.measures import gains_by_predictor
 from plainleaf.tree.line import VALUE, Line
@@ -71,6 +74,8 @@ class Comparison(Result):
     scores: tuple[Score, ...]
     not_fitted: dict[str, str]  # why, by model
     not_tested: tuple[str, ...]  # important predictors past MOST_PREDICTORS
+    offset: str | None  # the column that every model corrects
+    fold_remark: str | None  # if the folds are not the plain kind
 
     @property
     def table(self) -> Frame:
@@ -99,14 +104,20 @@ def far_above(loss: Loss) -> float:
     return 1.5 if loss.is_squared else 1.5**2  # a deviance goes as the square of an RMSE
 
 
-def compare(data: Dataset, given: Options) -> Comparison:
-    """Each model is sized as by default. Of `given`, the loss, folds and seed are used."""
+def compare(
+    data: Dataset, given: Options, plan: FoldPlan | None = None, linear_leaves: bool = True
+) -> Comparison:
+    """Each model is sized as by default. Of `given`, the loss and the making of folds are used.
+
+    With an offset, `data` is the rows restated as corrections. `plan` is the user's own folds.
+    """
     options = Options(
         given.loss,
         given.power,
         given.credibility,
         many_levels=given.many_levels,
         folds=Options.folds if given.own_folds else given.folds,
+        find_groups=given.find_groups,
         seed=given.seed,
     ).checked()
     check_fit(data, options)
@@ -114,40 +125,59 @@ def compare(data: Dataset, given: Options) -> Comparison:
         raise PlainleafError(f"A comparison needs at least {FEWEST_ROWS} rows, not {len(data)}.")
     loss = options.fitted_loss
     most = SAMPLE_ROWS if loss.is_squared else SAMPLE_ROWS_BY_DEVIANCE
-    rows = data.take(np.argsort(shuffled_ranks(data, options.seed))[:most])
-    fold_of_row = np.arange(len(rows)) % options.folds
+    sample = np.argsort(shuffled_ranks(data, options.seed))[:most]
+    plan = among_rows(plan or plan_folds(data, options), sample)
+    rows = replace(data.take(sample), groups=plan.groups, time=None)
 
-    inside, not_fitted, tree = _cross_validated(rows, options, fold_of_row)
-    scores = _scores(rows, loss, _Test(INSIDE, np.ones(len(rows), bool)), inside, inside)
+    inside, not_fitted, tree = _cross_validated(rows, options, plan, linear_leaves)
+    was_tested = ~np.isnan(inside[TREE])
+    scores = _scores(rows, loss, _Test(INSIDE, was_tested), inside, inside)
     tested, not_tested = _edge_tests(rows, tree, fit_line(rows, loss))
-    quicker = replace(options, folds=min(options.folds, _REFIT_FOLDS))
+    quicker = replace(options, folds=min(options.folds, _REFIT_FOLDS), find_groups=False)
     for test in tested:
-        kept, x = rows.take(~test.held_out), rows.x[test.held_out]
-        predicted = {model: _predictions(model, kept, quicker, x) for model in inside}
-        scores += _scores(rows, loss, test, predicted, inside)
-    metric = "RMSE" if loss.is_squared else "mean deviance"
-    counts = len(data), len(rows), int(fold_of_row.max()) + 1
+        rounds = edge_rounds(plan, test.held_out)
+        scored = was_tested & _tested_in(rounds, len(rows))
+        if scored.sum() >= FEWEST_EDGE_ROWS:
+            predicted = {model: _predictions(model, rows, quicker, rounds) for model in inside}
+            scores += _scores(rows, loss, replace(test, held_out=scored), predicted, inside)
     return Comparison(
-        data.roles.target, loss, metric, *counts, tuple(scores), not_fitted, tuple(not_tested)
+        target=data.roles.target,
+        loss=loss,
+        metric="RMSE" if loss.is_squared else "mean deviance",
+        rows=len(data),
+        rows_used=len(rows),
+        folds=len(plan.folds),
+        scores=tuple(scores),
+        not_fitted=not_fitted,
+        not_tested=tuple(not_tested),
+        offset=data.roles.offset,
+        fold_remark=plan.remark,
     )
 
 
+def _tested_in(folds: Sequence[Fold], rows: int) -> Bools:
+    tested = np.zeros(rows, bool)
+    for fold in folds:
+        tested[fold.test] = True
+    return tested
+
+
 def _cross_validated(
-    data: Dataset, options: Options, fold_of_row: Ints
+    data: Dataset, options: Options, plan: FoldPlan, linear_leaves: bool
 ) -> tuple[dict[str, Floats], dict[str, str], Tree]:
     """Each model's held-out predictions, why any model has none, and the tree on all rows."""
-    fitted = fit_tree(data, options, fold_of_row)
+    fitted = fit_tree(data, options, plan)
     assert fitted.held_out is not None
-    predicted, not_fitted, line = {TREE: fitted.held_out}, {}, np.empty(len(data))
-    for fold in range(fold_of_row.max() + 1):
-        own = fold_of_row == fold
-        line[own] = _predictions(LINE, data.take(~own), options, data.x[own])
-    if np.isnan(line).any():
+    predicted, not_fitted = {TREE: fitted.held_out}, {}
+    line = _predictions(LINE, data, options, plan.folds)
+    if np.isnan(line[~np.isnan(fitted.held_out)]).any():
         not_fitted[LINE] = "It has more terms than these rows can determine, or did not converge."
     else:
         predicted[LINE] = line
+    if not linear_leaves:
+        return predicted, not_fitted, fitted.tree
     try:
-        held_out = fit_tree(data, replace(options, leaves="linear").checked(), fold_of_row).held_out
+        held_out = fit_tree(data, replace(options, leaves="linear").checked(), plan).held_out
     except PlainleafError as refusal:
         not_fitted[LINEAR_LEAVES] = str(refusal)
     else:
@@ -156,17 +186,20 @@ def _cross_validated(
     return predicted, not_fitted, fitted.tree
 
 
-def _predictions(model: str, data: Dataset, options: Options, x: Floats) -> Floats:
-    """At `x`, from the model fitted to `data`. NaN if it cannot be fitted."""
-    if model == LINE:
-        line = fit_line(data, options.fitted_loss)
-        return line.evaluate(x) if line else np.full(len(x), np.nan)
-    leaves = "linear" if model == LINEAR_LEAVES else "constant"
-    try:
-        tree = fit_tree(data, replace(options, leaves=leaves)).tree
-    except PlainleafError:  # such as when every claim is in the rows held out
-        return np.full(len(x), np.nan)
-    return tree.values_at(x, find_leaves(tree.splits, x))
+def _predictions(model: str, data: Dataset, options: Options, folds: Sequence[Fold]) -> Floats:
+    """By row, from the fold that tests it. NaN if there is none, or the model cannot be fitted."""
+    predicted = np.full(len(data), np.nan)
+    for fold in folds:
+        known, x = data.take(fold.train), data.x[fold.test]
+        if model == LINE:
+            line = fit_line(known, options.fitted_loss)
+            predicted[fold.test] = line.evaluate(x) if line else np.nan
+            continue
+        leaves = "linear" if model == LINEAR_LEAVES else "constant"
+        with suppress(PlainleafError):  # such as when every claim is in the rows held out
+            tree = fit_tree(known, replace(options, leaves=leaves)).tree
+            predicted[fold.test] = tree.values_at(x, find_leaves(tree.splits, x))
+    return predicted
 
 
 def _edge_tests(data: Dataset, tree: Tree, line: Line | None) -> tuple[list[_Test], list[str]]:
@@ -213,11 +246,15 @@ def _scores(
     share = _shares(weight / weight.max())
     unit = (float(np.ptp(data.y)) or 1.0) if loss.is_squared else 1.0
 
+    groups = np.arange(len(y)) if data.groups is None else data.groups[test.held_out]
+    distinct, group = np.unique(groups, return_inverse=True)
+    enlarged = math.sqrt(len(distinct) / (len(distinct) - 1)) if len(distinct) > 1 else math.nan
+
     def errors_of(predictions: Floats) -> tuple[float, Floats]:
-        """The error, and each row's pull on it: their sum of squares is its variance."""
-        deviances = loss.deviances(y / unit, predictions / unit)
+        """The error, and each group's pull on it: their sum of squares is its variance."""
+        deviances = loss.deviances(y / unit, predictions[test.held_out] / unit)
         mean = share @ deviances
-        pulls = share * (deviances - mean) * math.sqrt(len(y) / (len(y) - 1))
+        pulls = enlarged * np.bincount(group, share * (deviances - mean)).astype(float)
         if loss.is_squared:
             return float(np.sqrt(mean)), pulls / (2 * np.sqrt(mean) or 1)
         return float(mean), pulls
@@ -225,12 +262,13 @@ def _scores(
     errors = {model: errors_of(predictions) for model, predictions in predicted.items()}
     best = min(errors, key=lambda model: np.nan_to_num(errors[model][0], nan=np.inf))
     least, best_pulls = errors[best]
-    usual = {model: errors_of(inside[model][test.held_out])[0] for model in errors}
+    usual = {model: errors_of(inside[model])[0] for model in errors}
     slack = _EXACT * (1 if loss.is_squared else least)
     scores = []
     for model, (error, pulls) in errors.items():
         gap, gap_se = error - least, float(np.linalg.norm(pulls - best_pulls))
-        is_level = gap <= CLEAR * gap_se + slack
+        is_level = math.isfinite(gap) and not gap > CLEAR * gap_se + slack
+        own = predicted[model][test.held_out]
         verdict = "best" if model == best else "level" if is_level else "worse"
         scores.append(
             Score(
@@ -242,10 +280,10 @@ def _scores(
                 error=error * unit,
                 se=float(np.linalg.norm(pulls)) * unit,
                 inside=usual[model] * unit,
-                bias=float(share @ (predicted[model] - y)),
+                bias=float(share @ (own - y)),
                 gap=gap * unit,
                 gap_se=gap_se * unit,
-                verdict="not fitted" if np.isnan(predicted[model]).any() else verdict,
+                verdict="not fitted" if np.isnan(own).any() else verdict,
                 held_up=is_level and error <= far_above(loss) * min(usual.values()) + slack,
             )
         )
