@@ -19,7 +19,7 @@ from plainleaf.tree.tree import Tree
 
 _LEAST_IDS = 20  # different values
 _LEAST_ROWS = 5  # in a smaller leaf, one row often holds most of it
-_FAR_OUT = 20  # times the mean deviance of the other rows
+_FAR_OUT = 50  # times the mean deviance of the other rows
 _LARGE = 5  # times the mean total of the other rows that have one
 _ROWS_NAMED = 3
 

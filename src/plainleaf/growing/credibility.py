@@ -5,8 +5,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from plainleaf.data.dataset import Dataset
+from plainleaf.growing.greedy.grower import Grower
 from plainleaf.tree.options import Options
 from plainleaf.tree.statistics import NodeStats
+
+_CLASSES = 12
+_LEAST_SPREAD = 0.25  # of the classes' true means, as a share of the overall mean
 
 
 @dataclass(frozen=True)
@@ -21,16 +25,42 @@ class Credibility:
     def of(data: Dataset, options: Options) -> "Credibility":
         loss = options.fitted_loss
         claims = loss.family.credibility if options.credibility is None else options.credibility
-        if not claims:
+        if loss.is_squared:
             return Credibility(0.0, 0.0)
         if loss.counts_events:
             return Credibility(claims, None, weight_unit(data))
-        return Credibility(claims, float(data.weight_or_ones.sum() / np.count_nonzero(data.y)))
+        weight_of_claim = float(data.weight_or_ones.sum() / np.count_nonzero(data.y))
+        if options.credibility is None and options.is_cross_validated:
+            # Rounded, so that it can be stated, and given again as an option.
+            claims = max(claims, float(f"{_estimated_claims(data, options, weight_of_claim):.2g}"))
+        return Credibility(claims, weight_of_claim)
 
     def prior_weight(self, stats: NodeStats) -> float:
         if self.weight_of_claim is not None:
             return self.claims * self.weight_of_claim
         return float(self.claims * self.weight_unit / stats.mean[0]) if stats.mean[0] else 0.0
+
+
+def _estimated_claims(data: Dataset, options: Options, weight_of_claim: float) -> float:
+    """Bühlmann and Straub's ratio: the variance within classes, over that between their means.
+
+    The classes are the leaves of a coarse tree, too large for one big loss to have its own.
+    """
+    coarse = Options(options.loss, options.power, min_leaf=max(len(data) // _CLASSES, 2))
+    if len(data) < 2 * coarse.smallest_leaf(len(data)):
+        return 0.0
+    grown = Grower(data, coarse).grow(last_use=True)
+    stats, leaves = grown.stats, grown.splits.leaves
+    relative = stats.mean / stats.mean[0]
+    own, weight, total = relative[grown.leaf_of_row()], stats.weight[leaves], stats.weight[0]
+    squares = data.weight_or_ones * np.square(data.y / stats.mean[0] - own)
+    squares /= len(data) - len(leaves)
+    # Noise is judged by the size of each class's mean, as the loss judges it.
+    within = np.sum(squares / np.where(own > 0, own, 1) ** grown.loss.power) / weight_of_claim
+    beyond_chance = weight @ np.square(relative[leaves] - 1) - (len(leaves) - 1) * squares.sum()
+    between = beyond_chance / (total - weight @ (weight / total)) if len(leaves) > 1 else 1.0
+    # Above 1, the tail is heavier than an exponential's, and classes differ more by luck.
+    return float(within / max(between / max(within, 1), _LEAST_SPREAD**2))
 
 
 def weight_unit(data: Dataset) -> float:

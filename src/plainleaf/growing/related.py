@@ -19,7 +19,7 @@ from plainleaf.phrases import listed
 _LEAST_GROUPS = 15  # fewer are the settings of an experiment, and too few to cross-validate
 _LARGEST_GROUP = 0.2  # of the rows
 _LEAST_COPIES = 0.05  # of the rows
-_BEYOND_CHANCE = 4.0  # times the ties that chance gives
+_BEYOND_CHANCE = 3.0  # times the ties that chance gives
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,7 +36,9 @@ def evident_groups(data: Dataset, ranks: Ints) -> Related | None:
     rows = np.flatnonzero(ranks < max(1000, 20 * math.isqrt(len(data))))
     rows = rows[np.argsort(ranks[rows])]
     sample = _Sample(data, rows)
-    return _by_name(data) or _clusters(data, sample) or _copies(data, sample)
+    copies, clusters = _copies(data, sample), _by_name(data) or _clusters(data, sample)
+    is_coarser = clusters and not (copies and copies.groups.max() <= clusters.groups.max())
+    return clusters if is_coarser else copies
 
 
 class _Sample:
@@ -50,9 +52,21 @@ class _Sample:
         self.tied = rates[:, 0]
         self.chance = np.where(has_levels, self.tied, rates[:, 1])
 
+    def unexplained(self) -> Floats:
+        """The ranks of y, less the trend that a line through the predictors' ranks shows."""
+        y = _centred_ranks(self.y)
+        x = np.column_stack([_centred_ranks(self.x[:, j]) for j in self.columns])
+        return y if x.shape[1] > len(y) / 10 else y - x @ np.linalg.lstsq(x, y)[0]
+
     def tie_rate(self, keys: Array) -> float:
         counts = np.unique(keys, return_counts=True)[1]
         return float(counts @ (counts - 1)) / 2 / self.pairs
+
+
+def _centred_ranks(values: Floats) -> Floats:
+    ordered = np.sort(values)
+    ranks = ordered.searchsorted(values) + ordered.searchsorted(values, side="right")
+    return np.asarray(ranks - ranks.mean())
 
 
 def _tie_rates(ordered: Floats) -> tuple[float, float]:
@@ -91,21 +105,24 @@ def _clusters(data: Dataset, sample: _Sample) -> Related | None:
     """Start from the column whose ties are most surprising, and add those that tie with it."""
     surprise = np.divide(sample.tied, sample.chance, where=sample.tied > 0, out=sample.tied * 0)
     lead = max(sample.columns, key=lambda column: surprise[column])
-    if surprise[lead] < 1.4:
+    if surprise[lead] < 1.1:
         return None
     x = sample.x[np.argsort(sample.x[:, lead], kind="stable")]
-    agrees = ((x[1:] == x[:-1]) | (np.isnan(x[1:]) & np.isnan(x[:-1])))[x[1:, lead] == x[:-1, lead]]
+    is_same = (x[1:] == x[:-1]) | (np.isnan(x[1:]) & np.isnan(x[:-1]))
+    agrees = is_same[x[1:, lead] == x[:-1, lead]]
     if not len(agrees):
         return None
+    # A column of the clusters agrees in every pair that did not tie by chance.
+    expected = max(1 - 1 / surprise[lead], 0.2) * (1 - sample.tied)
     beyond_chance = agrees.mean(axis=0) - sample.tied
-    shared = [j for j in sample.columns if beyond_chance[j] > 0.35 * (1 - sample.tied[j])]
+    shared = [j for j in sample.columns if beyond_chance[j] > 0.5 * expected[j]]
     keys = row_hashes(sample.x, shared)
     tied = sample.tie_rate(keys)
     # A factor that names the clusters is there to be split on, as a region is.
     is_factor = any(data.predictors[j].has_levels and sample.tied[j] < 1.25 * tied for j in shared)
-    if is_factor or tied < 2 * _BEYOND_CHANCE * sample.chance[shared].prod():
+    if is_factor or tied < _BEYOND_CHANCE * sample.chance[shared].prod():
         return None
-    if not _differ_by_cluster(sample.y, keys, sample.x[:, lead]):
+    if not _differ_by_cluster(sample.unexplained(), keys, sample.x[:, lead]):
         return None
     if (groups := _usable(row_hashes(data.x, shared), 0.5)) is None:
         return None
@@ -118,9 +135,7 @@ def _clusters(data: Dataset, sample: _Sample) -> Related | None:
 
 
 def _differ_by_cluster(y: Floats, keys: Array, lead: Floats) -> bool:
-    """An F test on ranks. Each cluster is set against the next, so a trend does not count."""
-    ordered = np.sort(y)
-    y = (ordered.searchsorted(y) + ordered.searchsorted(y, side="right")).astype(float)
+    """An F test. Each cluster is set against the next, so a trend does not count."""
     _, first, cluster, sizes = np.unique(keys, True, True, True)
     means = np.bincount(cluster, y) / sizes
     repeated = np.flatnonzero(sizes > 1)
