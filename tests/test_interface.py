@@ -135,3 +135,12 @@ def test_bad_input_exits_2_with_one_message(cli, tmp_path):
 def test_every_command_has_help(cli, command):
     assert command in cli("--help").stdout
     assert "Options:" in cli(command, "--help").stdout
+
+
+@pytest.mark.parametrize(
+    ("name", "hint"),
+    [("max_dept", "'max_depth'"), ("min_samples_leaf", "'min_leaf'"), ("zzz", "help")],
+)
+def test_an_unknown_option_gets_the_nearest_name(name, hint):
+    with pytest.raises(PlainleafError, match=f"no option '{name}'.*{hint}"):
+        plainleaf.fit(DATA, "y", **{name: 1})

@@ -17,6 +17,7 @@ from plainleaf.model import Model
 from plainleaf.progress import tree_progress
 from plainleaf.threads import checked_threads
 from plainleaf.tree.options import ALLOWED, Options, whole_number
+from plainleaf.wording.option_names import names_unknown_options
 
 if TYPE_CHECKING:
     import polars as pl
@@ -27,6 +28,7 @@ if TYPE_CHECKING:
     from plainleaf.data.tables import Table
 
 
+@names_unknown_options()
 def fit(
     data: Any,
     target: Any,
@@ -116,6 +118,7 @@ fit.__doc__ = (fit.__doc__ or "").rstrip() + "".join(
 )
 
 
+@names_unknown_options()
 def load(path: PathLike) -> Model:
     """Open a file written by `Model.save`."""
     from plainleaf.model_file.storage import parse_model
@@ -123,6 +126,7 @@ def load(path: PathLike) -> Model:
     return Model(parse_model(read_text(path), path))
 
 
+@names_unknown_options()
 def from_rules(text: str, data: Any = None, target: Any = None, *, weights: Any = None) -> Model:
     """A tree from text: one rule a leaf, or a tree pasted from rpart, export_text or if/else code.
 
@@ -135,6 +139,7 @@ def from_rules(text: str, data: Any = None, target: Any = None, *, weights: Any 
     return Model(tree)
 
 
+@names_unknown_options()
 def from_sklearn(
     estimator: Any, data: Any = None, target: Any = None, *, weights: Any = None
 ) -> Model:
@@ -146,6 +151,7 @@ def from_sklearn(
     return Model(tree)
 
 
+@names_unknown_options()
 def tariff(
     frequency: Model, severity: Model, *, target: str | None = None, power: float = 1.5
 ) -> Model:
@@ -166,6 +172,7 @@ def tariff(
     return Model(tree)
 
 
+@names_unknown_options(training_set)
 def interaction_report(
     data: Any,
     target: Any,
@@ -182,6 +189,7 @@ def interaction_report(
     return report_on_data(training_set(data, target, **columns), options)
 
 
+@names_unknown_options(training_set)
 def find_interactions(
     data: Any,
     target: Any,
@@ -202,6 +210,7 @@ def find_interactions(
     return findings_table(rows, Options(loss=loss, power=power, seed=seed).checked())
 
 
+@names_unknown_options(training_set)
 def compare(
     data: Any,
     target: Any,
@@ -225,7 +234,7 @@ def compare(
 
 def _tell(notices: Iterable[str]) -> None:
     for notice in notices:
-        warnings.warn(notice, PlainleafWarning, stacklevel=3)
+        warnings.warn(notice, PlainleafWarning, stacklevel=4)
 
 
 def _by_predictor(table: Table, rows: Dataset, monotone: Any) -> Any:

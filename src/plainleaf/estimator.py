@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from plainleaf import api, prediction
-from plainleaf.data.containers import ArrayTable, Table, holds_floats, library_of
+from plainleaf.data.containers import ArrayTable, DictTable, Table, holds_floats, library_of
 from plainleaf.data.frames import as_array_if_alike
 from plainleaf.data.tables import as_table
 from plainleaf.errors import PlainleafError
@@ -43,7 +43,8 @@ class TreeRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
     """An exact regression tree, with the options and defaults of `plainleaf.fit`.
 
     Data frames keep their names, categories and dates, and are matched by name when predicting.
-    `weights` and `exposure` name columns of X, which then follow their rows through any search.
+    `weights`, `exposure`, `offset`, `groups` and `forward_by` name columns of X, which then follow
+    their rows through any search.
 
     Attributes:
         model_: the fitted `plainleaf.Model`, to print, trace, save or export.
@@ -60,13 +61,24 @@ class TreeRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
     # scikit-learn finds an estimator's parameters by this signature.
     __init__.__signature__ = _SIGNATURE  # type: ignore[attr-defined]
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None, exposure: Any = None) -> TreeRegressor:
-        """`sample_weight` and `exposure` give one value a row, or name a column of X."""
+    def fit(
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any = None,
+        exposure: Any = None,
+        *,
+        offset: Any = None,
+        groups: Any = None,
+        forward_by: Any = None,
+    ) -> TreeRegressor:
+        """Each argument after `y` gives one value a row, or names a column of X."""
         options = {name: getattr(self, name) for name in _OPTIONS}
-        for role, given in (("weights", sample_weight), ("exposure", exposure)):
+        roles = {"weights": sample_weight, "exposure": exposure, "offset": offset}
+        for role, given in (roles | {"groups": groups, "forward_by": forward_by}).items():
             if given is not None:
                 if options[role] is not None:
-                    raise PlainleafError(f"Give the {role} to TreeRegressor or to fit, not both.")
+                    raise PlainleafError(f"Give {role} to TreeRegressor or to fit, not to both.")
                 options[role] = given
         table = _as_table(X)
         self.model_: Model = api.fit(table, _as_target(y), **options)
@@ -78,20 +90,30 @@ class TreeRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
             self.feature_names_in_ = np.array(table.names, dtype=object)
         return self
 
-    def predict(self, X: Any, exposure: Any = None, *, rates: bool = False) -> Floats:
+    def predict(
+        self, X: Any, exposure: Any = None, *, offset: Any = None, rates: bool = False
+    ) -> Floats:
         """One prediction a row. It gives no warning beyond the training data: see `audit`."""
         rows = self._rows(X)
-        return prediction.predict(self.model_.tree, rows, rates, exposure).values
+        return prediction.predict(self.model_.tree, rows, rates, exposure, offset).values
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """R², as for every scikit-learn regressor."""
+        given = {"y": y} if sample_weight is None else {"y": y, "sample_weight": sample_weight}
+        DictTable(given, _as_table(X).index)  # refuses a pandas index that differs from X's
+        return float(super().score(X, y, sample_weight))
 
     def apply(self, X: Any) -> Ints:
         """Each row's leaf number, as `print(model_)` shows it."""
         rows = self._rows(X)
         return self.model_.apply(rows)
 
-    def audit(self, X: Any, *, rates: bool = False) -> pl.DataFrame:
+    def audit(
+        self, X: Any, *, exposure: Any = None, offset: Any = None, rates: bool = False
+    ) -> pl.DataFrame:
         """Each row's prediction, leaf, support, reason, line, lower and upper."""
         rows = self._rows(X)
-        return self.model_.audit(rows, rates=rates)
+        return self.model_.audit(rows, rates=rates, exposure=exposure, offset=offset)
 
     @property
     def feature_importances_(self) -> Floats:
@@ -102,7 +124,7 @@ class TreeRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
-        tags.input_tags.allow_nan = True
+        tags.input_tags.allow_nan = tags.input_tags.sparse = True
         tags.target_tags.positive_only = self.loss != "squared"
         return tags
 
@@ -145,8 +167,6 @@ def _has_names(X: Any, table: Table) -> bool:
 
 def _as_table(X: Any) -> Table:
     """Bad arrays are refused in the words that scikit-learn's own checks look for."""
-    if hasattr(X, "toarray"):
-        raise _WrongTypeError("TreeRegressor does not support sparse data. Pass X.toarray().")
     table = as_table(X)
     if not isinstance(table, ArrayTable):
         return table

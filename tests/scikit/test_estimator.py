@@ -14,7 +14,7 @@ from sklearn.exceptions import NotFittedError
 from sklearn.inspection import partial_dependence
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import StandardScaler
+from sklearn.preprocessing import OneHotEncoder, StandardScaler
 from sklearn.utils.estimator_checks import check_estimator
 
 import plainleaf
@@ -160,3 +160,24 @@ def test_without_scikit_learn_the_error_says_what_to_install():
     result = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
     assert result.stdout == "2\n"
     assert "pip install scikit-learn" in result.stderr.splitlines()[-1]
+
+
+def test_sparse_one_hot_input_from_a_default_pipeline():
+    towns = pd.DataFrame({"town": np.tile([*"abcdefgh"], 20)})
+    y = (towns["town"] == "c") * 5.0
+    pipeline = make_pipeline(OneHotEncoder(), TreeRegressor(max_depth=1)).fit(towns, y)
+    assert pipeline.predict(towns).tolist() == y.tolist()
+
+
+def test_offsets_and_groups_can_be_given_to_fit():
+    x, offset = np.arange(40.0)[:, np.newaxis] // 20, np.arange(40.0)
+    y = offset + 7 * x[:, 0]
+    fitted = TreeRegressor().fit(x, y, offset=offset, groups=np.arange(40) % 5)
+    assert fitted.predict(x, offset=offset).tolist() == y.tolist()
+    assert "the 5 groups" in str(fitted.model_)
+
+
+def test_score_refuses_a_target_in_another_order():
+    x, y = pd.DataFrame({"x": np.arange(20)}), pd.Series(np.arange(20.0))
+    with pytest.raises(PlainleafError, match="index"):
+        TreeRegressor().fit(x, y).score(x, y[::-1])

@@ -30,8 +30,14 @@ COMMANDS = {
 }
 
 
+def _say(text: str) -> None:
+    from plainleaf.wording.document import visible
+
+    click.echo(visible(text), err=True)
+
+
 def _show_note(message: object, *_: object, **__: object) -> None:
-    click.echo(f"Note: {message}", err=True)
+    _say(f"Note: {message}")
 
 
 class _Commands(click.Group):
@@ -57,7 +63,7 @@ class _Commands(click.Group):
             except BrokenPipeError:
                 raise  # the reader has all it wants, and click leaves quietly
             except (PlainleafError, OSError, MemoryError) as error:
-                click.echo(f"Error: {str(error) or 'Out of memory.'}", err=True)
+                _say(f"Error: {str(error) or 'Out of memory.'}")
                 if isinstance(error, OSError):  # or Python would try the failed output again
                     sys.stdout = open(os.devnull, "w")  # noqa: PTH123, SIM115
                 ctx.exit(2)

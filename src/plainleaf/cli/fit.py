@@ -12,7 +12,7 @@ from plainleaf.errors import PlainleafError
 from plainleaf.summary.printed import model_blocks
 from plainleaf.tree.options import ALLOWED
 from plainleaf.wording.document import as_json as json_text
-from plainleaf.wording.document import as_text
+from plainleaf.wording.document import as_text, visible
 
 _DIRECTIONS = {"1": 1, "+1": 1, "up": 1, "-1": -1, "down": -1}
 
@@ -45,7 +45,8 @@ def fit(
 ) -> None:
     """Fit a tree to DATA (CSV, TSV, xlsx, Parquet, or - for standard input), and print it.
 
-    By default the size is chosen by ten-fold cross-validation and the one-standard-error rule.
+    By default, ten-fold cross-validation chooses the size: the smallest tree that is not clearly
+    worse than the best.
 
     \b
     plainleaf fit cars.csv --target mpg -o model.json
@@ -56,7 +57,7 @@ def fit(
     options["monotone"] = _directions(options["monotone"])
     columns = common.column_arguments(table, options)
     model = api.fit(table, **columns, **options, progress=True)
-    click.echo("\n".join(column_types(model.tree.predictors)), err=True)
+    click.echo(visible("\n".join(column_types(model.tree.predictors))), err=True)
     if output:
         model.save(output)
         click.echo(f"Saved the model to {output}.", err=True)
