@@ -86,20 +86,27 @@ class TextColumn:
         return [(text or self.usual).removeprefix(" ") + self.ending for text in texts]
 
     def to_series(self) -> "pl.Series":
+        """Every text goes into one pool. A column picks each row's first, another its second..."""
         import polars as pl
 
         pieces = [piece for piece in self.pieces if len(piece.rows)]
-        has_own = np.zeros(self.length, bool)
+        count = np.zeros(self.length, np.int32)
+        turns = []
         for piece in pieces:
-            has_own[piece.rows] = True
+            turns.append(count[piece.rows])
+            count[piece.rows] += 1
         # Only the rows with pieces are written. They count from 1, and 0 stands for all the others.
-        own = np.flatnonzero(has_own)
+        own = np.flatnonzero(count)
         place = np.zeros(self.length, np.uint32)
         place[own] = np.arange(1, len(own) + 1)
-        usual = pl.Series([self.usual]).extend_constant(None, len(own))
-        columns = [usual, *(_spread(piece, place, len(own) + 1) for piece in pieces)]
-        text = pl.concat_str([*map(pl.lit, columns), pl.lit(self.ending)], ignore_nulls=True)
-        return pl.select(text.str.strip_prefix(" ")).to_series().gather(place)
+        pool, positions = _pooled(pieces, first=["", self.usual])
+        picks = np.zeros((count.max(initial=1), len(own) + 1), np.uint32)
+        picks[0, 0] = 1
+        for piece, turn, position in zip(pieces, turns, positions, strict=True):
+            picks[turn, place[piece.rows]] = position
+        columns = [pl.lit(pool).gather(pl.Series(pick)) for pick in picks]
+        columns[0] = columns[0].str.strip_prefix(" ")
+        return pl.select(pl.concat_str([*columns, pl.lit(self.ending)])).to_series().gather(place)
 
 
 def _texts(piece: Piece) -> Iterator[str]:
@@ -108,18 +115,23 @@ def _texts(piece: Piece) -> Iterator[str]:
     return (piece.texts[k] for k in piece.which.tolist())
 
 
-def _spread(piece: Piece, place: Array, length: int) -> "pl.Series":
-    """The piece's texts at its rows' places, and null at the others."""
+def _pooled(pieces: Sequence[Piece], first: list[str]) -> tuple["pl.Series", list[Array]]:
+    """All the pieces' texts, after `first`; and for each piece, where its rows' texts are."""
     import polars as pl
 
-    if isinstance(piece, Words):
-        texts, which = pl.Series(piece.texts, dtype=pl.String), piece.which
-    else:
-        texts = pl.Series(piece.values + 0.0).cast(pl.String).str.strip_suffix(".0")
-        # Polars writes very small and very large numbers in a way of its own.
-        size, which = np.abs(piece.values), np.arange(len(piece.rows))
-        if len(odd := np.flatnonzero(((size > 0) & (size < 1e-4)) | (size >= 1e15))):
-            texts.scatter(odd, [exact(number) for number in piece.values[odd]])
-    position = np.full(length, len(texts), np.uint32)
-    position[place[piece.rows]] = which
-    return texts.extend_constant(None, 1).rechunk().gather(position)
+    words = [*first, *(text for own in pieces if isinstance(own, Words) for text in own.texts)]
+    values = np.concatenate([[], *(own.values for own in pieces if isinstance(own, Numbers))])
+    numbers = pl.Series(values + 0.0).cast(pl.String).str.strip_suffix(".0")
+    # Polars writes very small and very large numbers in a way of its own.
+    size = np.abs(values)
+    if len(odd := np.flatnonzero(((size > 0) & (size < 1e-4)) | (size >= 1e15))):
+        numbers.scatter(odd, [exact(number) for number in values[odd]])
+    positions, next_word, next_number = [], len(first), len(words)
+    for piece in pieces:
+        if isinstance(piece, Words):
+            positions.append(next_word + piece.which)
+            next_word += len(piece.texts)
+        else:
+            positions.append(next_number + np.arange(len(piece.rows)))
+            next_number += len(piece.rows)
+    return pl.concat([pl.Series(words, dtype=pl.String), numbers], rechunk=True), positions

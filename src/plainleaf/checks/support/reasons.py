@@ -66,7 +66,7 @@ def reasons(judged: Judged, notes: Mapping[str, Ints], ending: str = "") -> Text
         *_far_exposures(judged),
         *_alarms(judged, rows[cause < UNUSUAL]),
         *_unusual(judged, rows[cause == UNUSUAL]),
-        *_outside_leaf(judged, rows[(tier == OUTSIDE_LEAF) & (verdicts.leaf_slot[rows] >= 0)]),
+        _outside_leaf(judged, rows[(tier == OUTSIDE_LEAF) & (verdicts.leaf_slot[rows] >= 0)]),
         _fallbacks(judged, rows[verdicts.fallback[rows] >= 0]),
         *(same_for_all(noted, note) for note, noted in notes.items()),
     ]
@@ -233,19 +233,21 @@ def _unusual(judged: Judged, rows: Ints) -> Iterator[Piece]:
     yield by_key(paired, verdicts.partner[paired], lambda j: _unused(tree, j))
 
 
-def _outside_leaf(judged: Judged, rows: Ints) -> Iterator[Piece]:
-    tree, slot = judged.tree, judged.verdicts.leaf_slot
-    if (ranges := tree.evidence.leaf_ranges) is None:
-        return
-    for j, own in _groups(rows, ranges.predictor[slot[rows]]):
-        low, high = ranges.low[slot[own]], ranges.high[slot[own]]
-        opening, known = f" {_name(tree, j)} is within its training range, but", low <= high
-        yield same_for_all(own[~known], f"{opening} no training row in this leaf had a value.")
-        yield same_for_all(own[known], f"{opening} this leaf's training rows only ran from ")
-        yield values_of(own[known], tree.predictors[j], low[known])
-        yield same_for_all(own[known], " to ")
-        yield values_of(own[known], tree.predictors[j], high[known])
-        yield same_for_all(own[known], ".")
+def _outside_leaf(judged: Judged, rows: Ints) -> Piece:
+    tree, ranges = judged.tree, judged.tree.evidence.leaf_ranges
+
+    def sentence(slot: int) -> str:
+        assert ranges
+        j, low, high = ranges.predictor[slot], ranges.low[slot], ranges.high[slot]
+        opening, text = (
+            f" {_name(tree, j)} is within its training range, but",
+            tree.predictors[j].text,
+        )
+        if low > high:
+            return f"{opening} no training row in this leaf had a value."
+        return f"{opening} this leaf's training rows only ran from {text(low)} to {text(high)}."
+
+    return by_key(rows, judged.verdicts.leaf_slot[rows], sentence)
 
 
 def _fallbacks(judged: Judged, rows: Ints) -> Piece:
