@@ -78,7 +78,7 @@ class TreeRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         for role, given in (roles | {"groups": groups, "forward_by": forward_by}).items():
             if given is not None:
                 if options[role] is not None:
-                    raise PlainleafError(f"Give {role} to TreeRegressor or to fit, not to both.")
+                    raise PlainleafError(f"Give {role} to TreeRegressor or to fit, not both.")
                 options[role] = given
         table = _as_table(X)
         self.model_: Model = api.fit(table, _as_target(y), **options)

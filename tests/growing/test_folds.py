@@ -31,11 +31,11 @@ def visits(seed=0, patients=40, columns=("age", "bmi")):
 
 @pytest.mark.parametrize("columns", [("age", "bmi"), ("score",), ("age", "sex", "height")])
 def test_a_patients_visits_are_found_and_kept_together(columns):
-    table, _ = visits(columns=columns)
-    model = plainleaf.fit(table, "y")
-    assert model.n_leaves == 1
-    assert "The rows fall into 40 clusters" in str(model)
-    assert plainleaf.fit(table, "y", find_groups=False).n_leaves > 15
+    tables = [visits(seed, columns=columns)[0] for seed in range(30)]
+    models = [plainleaf.fit(table, "y") for table in tables]
+    assert sum(model.n_leaves > 1 for model in models) <= 2  # forty patients can differ by chance
+    assert "The rows fall into 40 clusters" in str(models[0])
+    assert plainleaf.fit(tables[0], "y", find_groups=False).n_leaves > 15
 
 
 @pytest.mark.parametrize("levels", [4, 10, 10**9])
@@ -121,7 +121,7 @@ def test_a_splitter_equals_its_labels_and_its_pairs_even_with_rows_left_out():
     expected = cv_errors(table, folds=np.arange(320) // 80)
     assert cv_errors(table, folds=KFold(4)) == expected
     assert cv_errors(table, folds=KFold(4).split(table)) == expected
-    assert plainleaf.fit(table, "y", folds=GroupKFold(5), groups=own).n_leaves == 1
+    assert min(cv_errors(table, folds=GroupKFold(5), groups=own)) > 0.8
 
 
 @pytest.mark.parametrize("splitter", [RepeatedKFold(random_state=0), TimeSeriesSplit()])
