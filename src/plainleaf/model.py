@@ -30,6 +30,7 @@ if TYPE_CHECKING:
     from plainleaf.checks.score.score_record import Scorecard
     from plainleaf.checks.worked.records import Worked
     from plainleaf.data.dataset import Dataset
+    from plainleaf.report import Report
     from plainleaf.summary.line_summary import LineReport
     from plainleaf.summary.model_summary import ModelSummary
     from plainleaf.tree.tree import Tree
@@ -330,11 +331,24 @@ class Model:
             bins=bins,
         )
 
-    def report(self, path: PathLike, data: Any = None, new_data: Any = None) -> None:
-        """Write one self-contained HTML page. `data` is the training rows."""
+    def report(
+        self,
+        path: PathLike | None = None,
+        data: Any = None,
+        new_data: Any = None,
+        *,
+        against: Any = (),
+        by: str | Sequence[str] = (),
+    ) -> Report:
+        """Make one self-contained HTML page, and write it to `path` if that is given.
+
+        `data` is the training rows, and `new_data` rows that the model has not seen. `against` and
+        `by` name columns of `new_data`, as in `score`. The result holds the page's checks, and
+        shows as the page in a notebook.
+        """
         from plainleaf.report import write_report
 
-        write_report(self.tree, path, data, new_data)
+        return write_report(self.tree, path, data, new_data, against, by)
 
     def save(self, path: PathLike) -> None:
         """Write the model as a JSON file, which `plainleaf.load` opens."""

@@ -1,5 +1,4 @@
 import itertools
-import xml.etree.ElementTree as ET
 
 import matplotlib
 import numpy as np
@@ -7,27 +6,19 @@ import polars as pl
 import pytest
 from cases import TEXTBOOK
 from deep_trees import chain
+from figure_text import svg_texts, texts
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.collections import PolyCollection
 from matplotlib.colors import to_hex
-from matplotlib.text import Text
 from samples import mixed_table, probe_rows
 
 import plainleaf
 from plainleaf.cli.plot import KINDS as COMMAND_KINDS
 from plainleaf.plots import KINDS, reductions
-from plainleaf.plots.canvas import VERMILION
+from plainleaf.plots.palette import VERMILION
 
 CARS = plainleaf.example_path()
 BRANCHED = TEXTBOOK["other-predictor-picks-the-leaf"]["data"]
-
-
-def texts(figure):
-    return [text.get_text() for text in figure.findobj(Text) if text.get_text()]
-
-
-def svg_texts(path):
-    return [element.text for element in ET.parse(path).iter("{http://www.w3.org/2000/svg}text")]
 
 
 def test_the_tree_shows_conditions_counts_and_values():
@@ -41,7 +32,7 @@ def test_no_two_labels_overlap_and_none_leaves_the_figure(leaves):
     long = {"weight": "kerb weight in pounds, as stated by the maker", "year": "model_year_" * 4}
     cars = pl.read_csv(CARS, infer_schema_length=None).rename(long)
     model = chain(60) if leaves == "chain" else plainleaf.fit(cars, "mpg", max_leaves=leaves)
-    figure = model.plot()
+    figure = model.plot(max_leaves=64)
     renderer = FigureCanvasAgg(figure).get_renderer()
     labels = figure.axes[0].texts
     assert sum(text.get_text().startswith("leaf ") for text in labels) == model.n_leaves
@@ -110,7 +101,7 @@ def test_the_partition_tiles_the_plane_with_one_cell_a_leaf():
 
 
 def test_the_curve_marks_both_rules_and_the_bars_are_the_importances():
-    model = plainleaf.fit(CARS, "mpg")
+    model = plainleaf.fit(CARS, "mpg", prune="1se")
     lowest = model.pruning_table().sort("cv_error", "leaves")["leaves"][0]
     marks = {f"one-standard-error rule: {model.n_leaves} leaves (used)"}
     assert marks | {f"minimum rule: {lowest} leaves"} <= set(texts(model.plot("cv")))

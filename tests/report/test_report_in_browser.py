@@ -1,29 +1,24 @@
-"""The report in headless Chromium: "Try a case" must give Python's answers."""
+"""The form for trying a case, in a real browser: it must give Python's answers."""
 
 import datetime
 import math
-import os
-import shutil
+import re
 
 import numpy as np
 import polars as pl
 import pytest
 from deep_trees import chain
+from portfolios import frequency_of, portfolio, severity_of
+from report_cases import CARS, claims_model, policies
 from samples import mixed_table, probe_rows
 
 import plainleaf
-from plainleaf.report import case
+from plainleaf.report import script_model
+from plainleaf.report.privacy import hidden_predictors
 from plainleaf.summary.node_labels import branch_text
 
 pytestmark = pytest.mark.browser
 
-OFFLINE = [
-    "--disable-background-networking",
-    "--disable-component-update",
-    "--disable-sync",
-    "--disable-quic",
-    "--no-first-run",
-]
 # The page does not tell these two apart: that takes each leaf's own ranges, which it leaves out.
 NO_ALARM = {"inside": "no_alarm", "outside_leaf": "no_alarm"}
 TRY_ROWS = """rows => rows.map(row => {
@@ -36,58 +31,41 @@ TRY_ROWS = """rows => rows.map(row => {
   form.dispatchEvent(new Event("input"));
   const lit = [...document.querySelectorAll(".line.lit")].map(line => Number(line.dataset.node));
   const path = [...document.querySelectorAll("#case-answer li")].map(li => li.firstChild.data);
-  return {...document.getElementById("case-answer").dataset, lit, path};
+  const alarms = [...document.querySelectorAll("#case-answer .alert")].map(p => p.textContent);
+  return {...document.getElementById("case-answer").dataset, lit, path, alarms};
 })"""
 
 
-@pytest.fixture(scope="module")
-def browser():
-    from playwright.sync_api import sync_playwright
-
-    program = os.environ.get("PLAINLEAF_CHROMIUM") or shutil.which("chromium")
-    assert program, "Put chromium on PATH, or name it in PLAINLEAF_CHROMIUM."
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=program, args=OFFLINE)
-
-
-@pytest.fixture
-def opened(browser, tmp_path):
-    """Opens a model's report. Any script error, or request for anything else, fails the test."""
-    page, path, faults = browser.new_page(), tmp_path / "report.html", []
-    page.on("pageerror", faults.append)
-    page.on("console", faults.append)
-    page.on("request", lambda r: r.url.startswith((path.as_uri(), "data:")) or faults.append(r))
-
-    def open_report(model, *data):
-        model.report(path, *data)
-        page.goto(path.as_uri())
-        return page
-
-    yield open_report
-    page.close()
-    assert not faults
-
-
-def tried(page, rows):
-    def typed(value):
+def tried(page, model, rows):
+    def typed(name, value):
         if isinstance(value, bool):
             return str(value).lower()
+        if value in hidden.get(name, ()):
+            return "(a known level)"
         return None if value is None else str(value)
 
-    return page.evaluate(TRY_ROWS, [{k: typed(v) for k, v in r.items()} for r in rows.to_dicts()])
+    predictors = model.tree.predictors
+    hidden = {predictors[j].name: predictors[j].levels for j in hidden_predictors(model.tree)}
+    return page.run(TRY_ROWS, [{k: typed(k, v) for k, v in row.items()} for row in rows.to_dicts()])
 
 
-def assert_agrees(page, model, rows, whole_path=True):
+def assert_agrees(page, model, rows):
     audit, splits = model.audit(rows), model.tree.splits
-    for answer, expected in zip(tried(page, rows), audit.to_dicts(), strict=True):
+    for answer, expected in zip(tried(page, model, rows), audit.to_dicts(), strict=True):
         assert int(answer["leaf"]) == expected["leaf"]
         assert float(answer["prediction"]) == expected["prediction"]
         assert answer["support"] == NO_ALARM.get(expected["support"], expected["support"])
-        line = math.nan if expected["line"] is None else expected["line"]
-        assert float(answer["line"]) == pytest.approx(line, rel=1e-9, nan_ok=True)
+        if not hidden_predictors(model.tree):
+            line = math.nan if expected["line"] is None else expected["line"]
+            assert float(answer["line"]) == pytest.approx(line, rel=1e-9, nan_ok=True)
         path = splits.path_to(splits.leaves[expected["leaf"] - 1])
-        assert answer["lit"] == (path if whole_path else path[: len(answer["lit"])])
+        assert answer["lit"] == path
         assert answer["path"] == [branch_text(model.tree, node) for node in path[1:]]
+        if answer["support"] == "unusual_combination":
+            named = [
+                re.findall(r"(\w+) = ", own) for own in (*answer["alarms"], expected["reason"])
+            ]
+            assert named[0] == named[1][:2]
     return set(audit["support"])
 
 
@@ -146,14 +124,14 @@ def test_typed_trees_with_half_a_range_and_a_long_chain(opened):
     )
     assert {"beyond_range", "inside", "unknown"} <= assert_agrees(opened(model), model, rows)
     model = chain(5000)
-    assert_agrees(opened(model), model, probe_rows(model, rows=20), whole_path=False)
+    assert_agrees(opened(model), model, probe_rows(model, rows=4))
 
 
 def test_a_case_in_a_branch_that_was_left_out_gets_no_answer(opened, monkeypatch):
-    monkeypatch.setattr(case, "MOST_LEAVES", 12)
+    monkeypatch.setattr(script_model, "MOST_LEAVES", 12)
     model = plainleaf.fit(mixed_table(1, 300), "y", max_leaves=20)
     rows = probe_rows(model)
-    answers = tried(opened(model), rows)
+    answers = tried(opened(model), model, rows)
     assert {bool(answer["prediction"]) for answer in answers} == {True, False}
     for answer, expected in zip(answers, model.audit(rows).to_dicts(), strict=True):
         if answer["prediction"]:
@@ -162,20 +140,67 @@ def test_a_case_in_a_branch_that_was_left_out_gets_no_answer(opened, monkeypatch
             assert int(answer["leaf"]) == expected["leaf"]
 
 
-def test_typing_folding_and_a_narrow_screen(opened):
-    model = plainleaf.fit(plainleaf.example_path(), "mpg")
-    page = opened(model, plainleaf.example_path(), plainleaf.example_path())
-    answer, weight = (
-        page.locator("#case-answer"),
-        page.get_by_label("weight").and_(page.locator("input")),
-    )
-    weight.fill("6000")
-    assert "Beyond the training range. weight is 6000" in answer.inner_text()
-    assert page.locator("svg .lit").count() > 3
+def test_a_level_that_a_not_in_rule_covers_is_no_convention(opened):
+    rules = "age <= 30 -> 1\nage > 30 and g in {a} -> 3\nage > 30 and g not in {a} -> 5"
+    model = plainleaf.from_rules(f"{rules}\ntraining: 18 <= age <= 80")
+    page = opened(model)
+    for level in ("other", None):
+        tried(page, model, pl.DataFrame({"age": [40], "g": [level]}))
+        assert ("convention" in page.text("#case-answer")) == (level is None)
+        assert "no training ranges" not in page.text("main")
+    (answer,) = tried(page, model, pl.DataFrame({"age": [90], "g": ["a"]}))
+    assert answer["alarms"] == ["age = 90 is outside the training data (18 to 80)."]
+
+
+def test_every_alarm_is_given_and_the_rate_is_multiplied_out(opened):
+    data = policies(0).with_columns(power=pl.int_range(pl.len()) % 7)
+    model = claims_model(data, max_leaves=4)
+    page = opened(model)
+    row = {"age": [150], "zone": ["moon"], "power": [None], "years": [183]}
+    (answer,) = tried(page, model, pl.DataFrame(row))
+    assert [alarm.split()[0] for alarm in answer["alarms"]] == ["age", "years", "zone", "power"]
+    rows = policies(1, 4).with_columns(power=3, years=pl.Series([183.0, 2, 2.01, 0.5]))
+    assert assert_agrees(page, model, rows) == {"beyond_range", "inside"}
+    product = re.search(r"(\S+) . years 0.5 = (\S+)", page.text("#case-answer"))
+    rate = model.predict(rows, rates=True)[-1]
+    assert list(map(float, product.groups())) == pytest.approx([rate, rate / 2], rel=1e-5)
+
+
+@pytest.mark.parametrize("loss", ["squared", "poisson"])
+def test_an_offset_is_corrected(opened, loss):
+    data = policies(0).with_columns(glm=pl.col("years") * 0.6).drop("years")
+    model = plainleaf.fit(data, "claims", loss=loss, offset="glm", max_leaves=4)
+    page = opened(model, data)
+    assert "correction" in page.text("#case-answer")
+    assert_agrees(page, model, data[:50])
+
+
+def test_a_tariff_multiplies_out(opened):
+    data = portfolio()
+    frequency = frequency_of(data)
+    tariff, rows = plainleaf.tariff(frequency, severity_of(data)), portfolio(1, 60)
+    page = opened(tariff)
+    assert_agrees(page, tariff, rows)
+    shown = re.search(r"frequency (\S+) . severity \S+ = ", page.text("#case-answer"))
+    assert float(shown[1]) == pytest.approx(frequency.predict(rows, rates=True)[-1], rel=1e-5)
+
+
+def test_a_gap_in_the_data_and_a_line_without_an_answer(opened):
+    rng = np.random.default_rng(0)
+    kg, x = rng.uniform(50, 100, 500), np.append(rng.uniform(0, 100, 499), 999_999_999)
+    model = plainleaf.fit({"kg": kg, "lb": kg * 2.2, "x": x, "y": kg}, "y", max_leaves=4)
+    rows = pl.DataFrame({"kg": [None, 60, 60], "lb": [115.0, 132, 132], "x": [5.0, 5000, 5]})
+    page = opened(model)
+    assert_agrees(page, model, rows)
+    assert "lies in a gap" in tried(page, model, rows)[1]["alarms"][0]
+
+
+def test_typing(opened):
+    page = opened(plainleaf.fit(CARS, "mpg"), CARS)
+    page.press("[data-name=weight]", "6000")
+    assert "weight = 6000 is outside the training data (1613 to 5140)" in page.text("#case-answer")
+    assert len(page.each("svg .lit")) > 3
     for doubtful in ("1,234", "0x10", "1e999", "12 kg"):
-        weight.fill(doubtful)
-        assert "plain number" in answer.inner_text() and not answer.get_attribute("data-prediction")
-    page.get_by_text("Collapse all").click()
-    assert not page.locator(".outline .end").first.is_visible()
-    page.set_viewport_size({"width": 360, "height": 700})
-    assert page.evaluate("document.documentElement.scrollWidth") == 360
+        page.press("[data-name=weight]", doubtful)
+        assert "plain number" in page.text("#case-answer")
+        assert not page.each("#case-answer", "own.dataset.prediction")[0]

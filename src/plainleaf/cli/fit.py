@@ -62,8 +62,7 @@ def fit(
         model.save(output)
         click.echo(f"Saved the model to {output}.", err=True)
     if report:
-        model.report(report, table)
-        click.echo(f"Wrote the report to {report}.", err=True)
+        click.echo(str(model.report(report, table)), err=True)
     # The notices have gone to standard error already.
     tree = model.tree.with_provenance(notices=())
     click.echo(json_text(model.summary().to_dict()) if as_json else as_text(model_blocks(tree)))

@@ -4,13 +4,17 @@ from typing import Any
 
 import click
 
+from plainleaf.atomic import refuse_overwrite
 from plainleaf.cli import common
 from plainleaf.cli.file_options import reading_options
 from plainleaf.errors import PlainleafError
 from plainleaf.wording.document import as_json as json_text
 
 # Restated here, so that `--help` need not import matplotlib.
-KINDS = ("tree", "extrapolation", "partition", "cv", "importance", "actual")
+KINDS = (
+    *("tree", "splits", "extrapolation", "partition", "cv", "importance"),
+    *("actual", "lift", "double_lift"),
+)
 
 
 def _values(_context: click.Context, option: click.Parameter, given: tuple[str, ...]) -> Any:
@@ -30,16 +34,34 @@ def _pairs(flag: str, text: str) -> common.Decorator:
 @click.option("--output", "-o", required=True, metavar="FILE", help="An .svg, .png or .pdf file.")
 @click.option("--kind", "-k", type=click.Choice(KINDS), default="tree", show_default=True)
 @click.option("--data", metavar="FILE", help="Rows to draw, and to measure a rules file on.")
-@click.option("--target", metavar="NAME", help="The response in that data.")
-@_pairs("--row", "tree: light up this row's path. Repeat for each predictor.")
-@click.option("--node", type=int, help="tree: draw only the branch under this node, as printed.")
-@click.option("--max-leaves", type=int, help="tree: fold beyond this many leaves.  [default: 64]")
-@click.option("--direction", type=click.Choice(["auto", "down", "across"]), help="tree: layout.")
+@click.option("--target", "-t", metavar="NAME", help="The column to predict in that data.")
+@click.option("--title", metavar="TEXT", help="Your own title for the figure.")
+@_pairs("--row", "Mark one row in the figure. Repeat the option for each predictor.")
+@click.option("--node", type=int, help="tree, splits: draw only the branch under this node.")
+@click.option(
+    "--max-leaves",
+    type=int,
+    help="tree, splits: show this many leaves, and fold the rest.  [default: what fits a page]",
+)
+@click.option(
+    "--direction",
+    type=click.Choice(["auto", "down", "across"]),
+    help="tree: which way the branches run.",
+)
 @click.option("--x", "-x", metavar="NAME", help="extrapolation, partition: the predictor across.")
 @click.option("--y", "-y", metavar="NAME", help="partition: the predictor up the side.")
 @_pairs("--at", "extrapolation, partition: hold another predictor at this value.")
-@click.option("--curves", type=int, help="extrapolation: the most branches drawn.  [default: 3]")
-@click.option("--limits", nargs=2, metavar="LOW HIGH", help="extrapolation: the stretch drawn.")
+@click.option("--curves", type=int, help="extrapolation: the most curves to draw.  [default: 3]")
+@click.option("--limits", nargs=2, metavar="LOW HIGH", help="extrapolation: the range of x.")
+@click.option("--by", metavar="NAME", help="actual: group the rows by this column, not by leaf.")
+@click.option(
+    "--against",
+    multiple=True,
+    metavar="NAME",
+    callback=lambda _context, _option, names: names or None,
+    help="actual, lift, double_lift: a column that holds another model's predictions.",
+)
+@click.option("--bins", type=int, help="actual, lift, double_lift: the most bins.  [default: 10]")
 @common.json_option
 @reading_options
 def plot(
@@ -58,7 +80,7 @@ def plot(
     plainleaf plot model.json -o tree.svg
     plainleaf plot model.json --kind extrapolation --x weight --data cars.csv -o weight.png
     """
-    common.refuse_overwrite([output], model_path, data)
+    refuse_overwrite([output], model_path, data)
     table = read(data) if data else None
     model = common.open_model(model_path, table, target)
     model.plot(kind, data=table, target=target, path=output, **options)

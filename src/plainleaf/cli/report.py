@@ -2,9 +2,9 @@
 
 import click
 
+from plainleaf.atomic import refuse_overwrite
 from plainleaf.cli import common
 from plainleaf.cli.file_options import reading_options
-from plainleaf.wording.document import as_json as json_text
 
 
 @click.command()
@@ -12,8 +12,20 @@ from plainleaf.wording.document import as_json as json_text
 @click.argument("training", metavar="[DATA]", required=False)
 @click.option("--output", "-o", default="report.html", metavar="FILE", show_default=True)
 @click.option("--data", metavar="FILE", help="The training rows; the same as giving DATA.")
-@click.option("--new-data", metavar="FILE", help="Rows to set against the training data.")
-@click.option("--target", metavar="NAME", help="The response, to measure a rules file on DATA.")
+@click.option("--new-data", metavar="FILE", help="Rows that the model has not seen, to test it on.")
+@click.option(
+    "--against",
+    multiple=True,
+    metavar="NAME",
+    help="A column of the new data that holds another model's predictions, to score as a rival.",
+)
+@click.option(
+    "--by",
+    multiple=True,
+    metavar="NAME",
+    help="A column of the new data by which to set actual against expected.",
+)
+@click.option("--target", "-t", metavar="NAME", help="For a rules file: the target column of DATA.")
 @common.json_option
 @reading_options
 def report(
@@ -22,14 +34,16 @@ def report(
     output: str,
     data: str | None,
     new_data: str | None,
+    against: tuple[str, ...],
+    by: tuple[str, ...],
     target: str | None,
     as_json: bool,
     read: common.Reader,
 ) -> None:
     """Write one HTML page about MODEL that works offline, prints well and holds no rows.
 
-    MODEL alone is enough. DATA, the training rows, adds them to the figures in bins, and measures
-    the interactions.
+    The page opens with a list of checks. MODEL alone is enough, but most checks need DATA (the
+    rows that the model was fitted on) or --new-data (rows that it has not seen).
 
     \b
     plainleaf report model.json -o report.html
@@ -38,10 +52,11 @@ def report(
     if training and data:
         raise click.UsageError("Give the training rows once: as DATA, or with --data.")
     data = data or training
-    common.refuse_overwrite([output], model_path, data, new_data)
+    refuse_overwrite([output], model_path, data, new_data)
     table = read(data) if data else None
     model = common.open_model(model_path, table, target)
-    model.report(output, table, read(new_data) if new_data else None)
-    click.echo(f"Wrote the report to {output}.", err=True)
+    new_rows = read(new_data) if new_data else None
+    written = model.report(output, table, new_rows, against=against, by=by)
+    click.echo(str(written), err=True)
     if as_json:
-        click.echo(json_text({"output": output}))
+        click.echo(written.to_json())

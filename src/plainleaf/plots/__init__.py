@@ -4,29 +4,39 @@ import inspect
 from collections.abc import Callable
 from typing import Any
 
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
 from plainleaf.atomic import PathLike
 from plainleaf.errors import PlainleafError
 from plainleaf.phrases import listed
-from plainleaf.plots import canvas
-from plainleaf.plots.charts import actual_figure, cv_figure, importance_figure
-from plainleaf.plots.diagram import tree_figure
+from plainleaf.plots import picture
+from plainleaf.plots.accuracy_charts import actual_figure
+from plainleaf.plots.canvas import Frame
+from plainleaf.plots.diagram import splits_figure, tree_figure
 from plainleaf.plots.extrapolation import extrapolation_figure
+from plainleaf.plots.importance_chart import importance_figure
 from plainleaf.plots.partition import partition_figure
+from plainleaf.plots.score_charts import double_lift_figure, lift_figure
+from plainleaf.plots.size_chart import cv_figure
 from plainleaf.plots.subject import Subject
-from plainleaf.prediction import labelled_rows
+from plainleaf.prediction import labelled_rows, table_for
 from plainleaf.summary import printed
 from plainleaf.summary.size_text import size_blocks
 from plainleaf.tree.tree import Tree
 from plainleaf.wording import document
 from plainleaf.wording.equation_text import equation_blocks
 
-KINDS: dict[str, Callable[..., canvas.Picture]] = {
+KINDS: dict[str, Callable[..., Figure]] = {
     "tree": tree_figure,
+    "splits": splits_figure,
     "extrapolation": extrapolation_figure,
     "partition": partition_figure,
     "cv": cv_figure,
     "importance": importance_figure,
     "actual": actual_figure,
+    "lift": lift_figure,
+    "double_lift": double_lift_figure,
 }
 
 
@@ -37,28 +47,28 @@ def plot(
     data: Any = None,
     target: Any = None,
     path: PathLike | None = None,
+    ax: Axes | None = None,
+    title: str | None = None,
     **options: Any,
-) -> canvas.Picture:
+) -> Figure:
     """The work of `Model.plot`. `options` go to the kind's own function; None is "not given"."""
     if not isinstance(kind, str) or kind not in KINDS:
         raise PlainleafError(f"There is no figure {kind!r}. The kinds are {listed(list(KINDS))}.")
     options = {name: value for name, value in options.items() if value is not None}
-    known = [*list(inspect.signature(KINDS[kind]).parameters)[1:], "data", "target", "path"]
+    own_options = list(inspect.signature(KINDS[kind]).parameters)[1:]
+    known = [*own_options, "data", "target", "path", "ax", "title"]
     if unknown := sorted(options.keys() - set(known)):
         raise PlainleafError(
             f"The {kind} figure has no option {listed(unknown)}. It has {listed(known)}."
         )
     if path is not None:
-        canvas.format_of(path)
-    rows = None if data is None else labelled_rows(tree, data, target)
-    figure = draw(Subject(tree, rows), kind, **options)
+        picture.format_of(path)
+    frame, table = Frame(ax, title), None if data is None else table_for(tree, data)
+    rows = None if table is None else labelled_rows(tree, table, target)
+    figure = KINDS[kind](Subject(tree, rows, table, target, frame), **options)
     if path is not None:
-        canvas.save(figure, path)
+        picture.save(figure, path)
     return figure
-
-
-def draw(subject: Subject, kind: str, **options: Any) -> canvas.Picture:
-    return canvas.finished(KINDS[kind](subject, **options))
 
 
 def notebook_html(tree: Tree) -> str:
@@ -72,5 +82,5 @@ def notebook_html(tree: Tree) -> str:
         document.Paragraph(text)
         for text in (*printed.tie_sentences(tree), *tree.provenance.remarks)
     ]
-    drawing = draw(Subject(tree), "tree")._repr_html_()
+    drawing = picture.scrolling_svg(tree_figure(Subject(tree)))
     return f"<div>{document.as_html(above)}{drawing}{document.as_html(below)}</div>"

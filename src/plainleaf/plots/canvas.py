@@ -1,169 +1,196 @@
-"""What the figures share: colours, a titled frame with its axes, and saving."""
+"""The frame of every figure: its heading, its axes and its legend. Lengths are in points.
 
-import io
-import re
-import threading
-import warnings
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
-from html import escape
-from pathlib import Path
+A new chart takes four steps:
+
+    chart = Chart(frame, "Title", "How to read it.")
+    (line,) = chart.axes.plot(x, y, color=BLUE)
+    number_axis(chart.axes.xaxis, "x")  # see axis_labels.py
+    return chart.finished([(line, "what the line is")])
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any
 
-import matplotlib
-import numpy as np
-from matplotlib import dates, ticker
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
-from matplotlib.colors import LinearSegmentedColormap, Normalize, to_hex
 from matplotlib.figure import Figure
-from matplotlib.text import Annotation, Text
+from matplotlib.text import Text
+from matplotlib.transforms import ScaledTranslation
 
-from plainleaf.arrays import Floats
-from plainleaf.atomic import PathLike, replacing
-from plainleaf.data.predictors import Kind, Predictor
 from plainleaf.errors import PlainleafError
-from plainleaf.numbers import digits_to_tell_apart, rounded
-from plainleaf.plots.lettering import literal, shortened, visible, width_of, wrapped
-from plainleaf.plots.reductions import widened
+from plainleaf.plots.axis_labels import TICK_SIZE, restyle
+from plainleaf.plots.lettering import font_families, visible, width_of, wrapped
+from plainleaf.plots.palette import INK, MUTED, VERMILION
+from plainleaf.plots.picture import Picture
 
-INK, MUTED, FAINT, RULE = "#1c2733", "#586574", "#e9edf1", "#b9c3cd"
-# Okabe and Ito's colours, which readers with any common colour blindness can tell apart.
-BLUE, VERMILION = "#0072b2", "#d55e00"
-SERIES = (BLUE, VERMILION, "#009e73", "#cc79a7", "#e69f00", "#56b4e9")
-# Steadily darker, so that order survives a black-and-white printer, yet light enough to write on.
-SHADES = LinearSegmentedColormap.from_list("values", ["#fffbe3", "#cdebd3", "#8ccbdb", "#5b9fdb"])
-DASHED, DOTTED = (0, (5, 2.5)), (0, (1, 2.2))
-
-WIDTH = 7.6  # inches
-FORMATS = ("svg", "png", "pdf")
-_LONGEST_SIDE = 8000  # pixels
-_NO_STAMP: dict[str, dict[str, None]] = {"svg": {"Date": None}, "pdf": {"CreationDate": None}}
-_saving = threading.Lock()
+TRAINING_WARNING = "Training rows: this is not a test of the tree"
+_WIDTH, _PAGE_WIDTH = 547.0, 330.0  # the second is legible on a phone without scrolling
+_MARGIN, _LEGEND_LINE = 10.0, 11.0
 
 Entry = tuple[Artist, str]  # in a legend
-Label = tuple[float, float, float, float]  # its centre, half-width and half-height, in points
+Label = tuple[float, float, float, float]  # its centre, half-width and half-height
 
 
-class Picture(Figure):
-    """A figure that shows in a notebook without pyplot."""
+@dataclass(frozen=True)
+class Frame:
+    """Where a figure goes. By default, it is a new figure with its own heading."""
 
-    description = ""  # for those who cannot see it
+    ax: Axes | None = None  # the user's axes, which get the title but no note
+    title: str | None = None  # in place of the figure's own
+    on_page: bool = False  # for a web page, which sets the heading as its own text
 
-    def _repr_html_(self) -> str:
-        return f'<div style="overflow-x:auto">{inline_svg(self)}</div>'
+    def __post_init__(self) -> None:
+        if not isinstance(self.ax, Axes | None):
+            raise PlainleafError("ax takes one matplotlib Axes, such as plt.subplots() returns.")
+        if not isinstance(self.title, str | None):
+            raise PlainleafError(f"title takes text, not {self.title!r}.")
 
-
-class Shading:
-    """A fill for each value."""
-
-    def __init__(self, values: Floats) -> None:
-        known = values[np.isfinite(values)]
-        self.scale = Normalize(*widened(known.min(), known.max()) if len(known) else (0, 1))
-
-    def __call__(self, value: float) -> str:
-        return to_hex(SHADES(float(self.scale(value)))) if value == value else "#ffffff"
-
-
-def chart(title: str, note: str, height: float = 4.4) -> tuple[Picture, Axes]:
-    figure = Picture((WIDTH, height), facecolor="white")
-    head = heading(figure, title, note) / 72
-    figure.set_size_inches(WIDTH, height + head)
-    figure.set_layout_engine("constrained", rect=(0.005, 0.005, 0.985, height / (height + head)))
-    axes = figure.add_subplot()
-    restyle(axes)
-    return figure, axes
+    @property
+    def size_of_ax(self) -> tuple[float, float] | None:
+        if self.ax is None:
+            return None
+        points = 72 / self.ax.figure.dpi
+        return self.ax.bbox.width * points, self.ax.bbox.height * points
 
 
-def heading(figure: Picture, title: str, note: str) -> float:
-    """Write a title and a note in the top left corner, and return their height in points."""
-    figure.description = visible(f"{title}. {note}")
-    room, down = figure.get_figwidth() * 72 - 24, 8.0
-    corner = {"xycoords": "figure fraction", "textcoords": "offset points"}
-    lines = [(line, 12.0, INK, "bold") for line in wrapped(title, 12 * 1.15, room, 4)]
-    lines += [(line, 8.5, MUTED, "normal") for line in wrapped(note, 8.5, room) if line]
-    for line, size, colour, weight in lines:
-        down += size * 1.45
-        style: dict[str, Any] = {"size": size, "color": colour, "weight": weight, **corner}
-        figure.add_artist(Annotation(line, (0, 1), (10, 4 - down), **style))
-    return down + 6
+class Chart:
+    """Draw in `axes`, label them, and call `finished`.
+
+    `width` and `height` are about the size of the axes, to judge where a label fits. The margins
+    are worked out from the labels' lengths, since matplotlib's own layout draws everything twice.
+    """
+
+    def __init__(self, frame: Frame, title: str, note: str, height: float = 260.0) -> None:
+        self.frame, self.note = frame, visible(note.strip())
+        self.title = visible(title if frame.title is None else frame.title)
+        self.whole_width = _PAGE_WIDTH if frame.on_page else _WIDTH
+        self.room_above = self.room_at_right = 0.0  # for labels outside the axes
+        own_size = (self.whole_width - 65, min(height, 190) if frame.on_page else height)
+        self.width, self.height = frame.size_of_ax or own_size
+        self.axes = frame.ax or _new_axes()
+        restyle(self.axes)
+
+    def warn_of_training_rows(self) -> None:
+        """It goes in the plot itself, where no other title or cropping can lose it."""
+        lines = "\n".join(wrapped(TRAINING_WARNING, 10.5, self.width - 24))
+        frame = {"boxstyle": "round,pad=0.35", "fc": "#fff4ec", "ec": VERMILION, "alpha": 0.92}
+        style: dict[str, Any] = {"size": 9, "weight": "bold", "color": INK, "va": "top"}
+        self.axes.text(0.025, 0.97, lines, transform=self.axes.transAxes, bbox=frame, **style)
+
+    def finished(self, legend: Sequence[Entry] = ()) -> Figure:
+        """The figure, with margins for its labels, and the legend underneath."""
+        if self.frame.ax:
+            if legend:
+                labels = ["\n".join(wrapped(text, 7.5, self.width * 0.7, 2)) for _, text in legend]
+                self.axes.legend([handle for handle, _ in legend], labels, fontsize=7.5)
+            return self._finished_in_ax()
+        left, below = room_for(self.axes.yaxis), room_for(self.axes.xaxis)
+        right = _MARGIN + max(self.room_at_right, 12)
+        below += self._draw_legend(legend)
+        return self._finished_around(left + _MARGIN, right, below + _MARGIN)
+
+    def finished_drawing(self, width: float, height: float) -> Figure:
+        """For a drawing of this size in place of a chart. Its units become points from the top."""
+        axes, size_of_ax = self.axes, self.frame.size_of_ax
+        axes.set_axis_off()
+        axes.set(xlim=(0, width), ylim=(height, 0))
+        if size_of_ax:
+            axes.set_aspect("equal", anchor="N")
+            scale = min(size_of_ax[0] / width, size_of_ax[1] / height)
+            for text in axes.findobj(Text):
+                text.set_fontsize(float(text.get_fontsize()) * scale)
+            return self._finished_in_ax()
+        least = 0 if self.frame.on_page else 400  # room for the heading
+        self.whole_width, self.height = max(width + 2 * _MARGIN, least), height
+        side = (self.whole_width - width) / 2
+        picture = self._finished_around(side, side, _MARGIN)
+        picture.scrolls = self.whole_width > _PAGE_WIDTH
+        return picture
+
+    def _finished_in_ax(self) -> Figure:
+        title = "\n".join(wrapped(self.title, 11.5, self.width, 3))
+        self.axes.set_title(title, size=10, weight="bold", color=INK, pad=6 + self.room_above)
+        _make_literal(self.axes)
+        figure = self.axes.get_figure(root=True)
+        assert figure is not None
+        return figure
+
+    def _finished_around(self, left: float, right: float, below: float) -> Picture:
+        picture, width = self.axes.figure, self.whole_width
+        assert isinstance(picture, Picture)
+        picture.title, picture.note = self.title, self.note
+        picture.zoom = 1.3 if self.frame.on_page else 1.0
+        above = 0.0 if self.frame.on_page else self._draw_heading()
+        height = above + self.room_above + _MARGIN + self.height + below
+        picture.set_size_inches(width / 72, height / 72)
+        self.axes.set_position(
+            (left / width, below / height, 1 - (left + right) / width, self.height / height)
+        )
+        _make_literal(picture)
+        return picture
+
+    def _draw_heading(self) -> float:
+        """Write the title and the note in the top left corner, and return their height."""
+        figure, room, down = self.axes.figure, 0.97 * self.whole_width - 20, 6.0
+        lines = [(line, 12.0, INK, "bold") for line in wrapped(self.title, 12 * 1.15, room, 4)]
+        lines += [(line, 8.5, MUTED, "normal") for line in wrapped(self.note, 8.5, room, 14)]
+        for line, size, colour, weight in lines:
+            if line:
+                down += size * 1.45
+                shift = ScaledTranslation(_MARGIN / 72, -down / 72, figure.dpi_scale_trans)
+                place = figure.transSubfigure + shift
+                figure.text(0, 1, line, size=size, color=colour, weight=weight, transform=place)
+        return down + 4
+
+    def _draw_legend(self, entries: Sequence[Entry]) -> float:
+        """In two columns if they fit side by side. Returns its height."""
+        if not entries:
+            return 0.0
+        widths, half = [width_of(text, 8.5) + 45 for _, text in entries], (len(entries) + 1) // 2
+        is_double = max(widths[:half]) + max(widths[half:], default=0) < self.whole_width
+        labels = [wrapped(text, 8.5, self.whole_width - 55, 3) for _, text in entries]
+        self.axes.figure.legend(
+            [handle for handle, _ in entries],
+            ["\n".join(lines) for lines in labels],
+            loc="lower center",
+            ncols=2 if is_double else 1,
+            frameon=False,
+            fontsize=8.5,
+            labelcolor=INK,
+            handlelength=2.6,
+            labelspacing=0.35,
+        )
+        column = labels[:half] if is_double else labels
+        return sum(_LEGEND_LINE * len(lines) + 1.5 for lines in column) + 6
 
 
-def restyle(axes: Axes) -> None:
-    axes.set_facecolor("none")
-    axes.grid(False)
-    axes.set_axisbelow(True)
-    axes.spines[["top", "right"]].set_visible(False)
-    axes.spines[["left", "bottom"]].set_color(RULE)
-    axes.tick_params(color=RULE, labelcolor=MUTED, labelsize=8.5, length=3)
+def _new_axes() -> Axes:
+    picture = Picture(dpi=100, facecolor="white")
+    picture.set_layout_engine("none")
+    return picture.add_axes((0, 0, 1, 1))
 
 
-def label_axis(axis: Axis, name: str) -> None:
-    axis.set_label_text(shortened(name, 64), size=9.5, color=INK)
+def room_for(axis: Axis) -> float:
+    """How far an axis's ticks and name stand out from the plot."""
+    room = 0.0
+    for label in axis.get_ticklabels():
+        lines = label.get_text().split("\n")
+        if axis is axis.axes.yaxis or label.get_rotation():
+            room = max(room, *(width_of(line, float(label.get_fontsize())) for line in lines))
+        else:
+            room = max(room, 1.2 * TICK_SIZE * len(lines))
+    return room + 7 + (15 if axis.get_label_text() else 0)
 
 
-def number_axis(axis: Axis, name: str, most_ticks: int = 7) -> None:
-    """Plain numbers in full, with no offset or power in the corner. Set the limits first."""
-    low, high = sorted(axis.get_view_interval())
-    digits = digits_to_tell_apart(low, high)
-    is_year = low > 1800 and high < 2200
-
-    def text(value: float, _: object) -> str:
-        written = rounded(0.0 if abs(value) < 1e-9 * (high - low) else value, digits)
-        return written.replace(",", "") if is_year else written
-
-    crowded = max(len(text(low, None)), len(text(high, None))) > 9
-    steps = [1, 2, 5, 10]
-    axis.set_major_locator(ticker.MaxNLocator(min(most_ticks, 4 if crowded else 9), steps=steps))
-    axis.set_major_formatter(ticker.FuncFormatter(text))
-    label_axis(axis, name)
-
-
-def predictor_axis(axis: Axis, predictor: Predictor) -> None:
-    """An axis in the predictor's encoded units, with dates written as dates."""
-    if predictor.kind is Kind.NUMERIC:
-        return number_axis(axis, predictor.name, 9)
-    per_day = 1.0 if predictor.kind is Kind.DATE else 86_400e6
-    epoch = dates.date2num(np.datetime64("1970-01-01"))  # type: ignore[no-untyped-call]
-    days = np.clip(np.array(axis.get_view_interval()) / per_day, -700_000, 2_900_000) + epoch
-    locator = dates.AutoDateLocator("UTC", minticks=2, maxticks=6)  # type: ignore[no-untyped-call]
-    marks = np.asarray(locator.tick_values(*dates.num2date(days, "UTC")))  # type: ignore[no-untyped-call]
-    marks = np.round((marks[(days[0] <= marks) & (marks <= days[1])] - epoch) * per_day)
-    texts = [predictor.text(mark)[:19].removesuffix("T00:00:00") for mark in marks]
-    axis.set_ticks(marks, [text.replace("T", "\n") for text in texts])
-    label_axis(axis, predictor.name)
-
-
-def legend(figure: Figure, entries: Sequence[Entry]) -> None:
-    """Two columns under the plot. The first has whatever width the second leaves."""
-    room, first = figure.get_figwidth() * 72 - 110, (len(entries) + 1) // 2
-    second = min(max((width_of(text, 8.5) for _, text in entries[first:]), default=0), room / 2)
-    labels = [
-        "\n".join(wrapped(text, 8.5, room - second if position < first else second + 1, 4))
-        for position, (_, text) in enumerate(entries)
-    ]
-    lines = sum(label.count("\n") + 1 for label in labels[:first])
-    figure.legend(
-        [handle for handle, _ in entries],
-        labels,
-        loc="outside lower center",
-        ncols=2,
-        frameon=False,
-        fontsize=8.5,
-        labelcolor=INK,
-        handlelength=2.6,
-    )
-    _grow(figure, 0.17 * lines)
-
-
-def _grow(figure: Figure, inches: float) -> None:
-    """Make the figure taller, and keep the room that its heading has."""
-    engine, height = figure.get_layout_engine(), figure.get_figheight()
-    assert engine is not None
-    left, bottom, width, share = engine.get()["rect"]
-    figure.set_figheight(height + inches)
-    engine.set(rect=(left, bottom, width, (share * height + inches) / (height + inches)))  # type: ignore[call-arg]
+def _make_literal(artist: Artist) -> None:
+    """Each text is made literal itself, so that it stays so whoever saves the figure."""
+    families = font_families()
+    for text in artist.findobj(Text):
+        text.set_parse_math(False)
+        text.set_usetex(False)
+        text.set_fontfamily(families)
 
 
 def fits(label: Label, taken: list[Label]) -> bool:
@@ -173,52 +200,3 @@ def fits(label: Label, taken: list[Label]) -> bool:
         return False
     taken.append(label)
     return True
-
-
-def finished(figure: Picture) -> Picture:
-    """Each text is made literal itself, so that it stays so whoever saves the figure."""
-    for text in figure.findobj(Text):
-        text.set(**literal())
-    return figure
-
-
-def format_of(path: PathLike) -> str:
-    suffix = Path(path).suffix.lower().removeprefix(".")
-    if suffix not in FORMATS:
-        raise PlainleafError(f"Cannot draw to {path}: the name must end in .svg, .png or .pdf.")
-    return suffix
-
-
-def save(figure: Figure, path: PathLike, dpi: float = 200) -> None:
-    kind = format_of(path)
-    dpi = min(dpi, _LONGEST_SIDE / max(figure.get_size_inches()))
-    with replacing(path) as scratch, _settings(kind):
-        figure.savefig(scratch, format=kind, dpi=dpi, metadata=_NO_STAMP.get(kind))
-
-
-def inline_svg(figure: Picture) -> str:
-    """An <svg> element that can share a page with others."""
-    written = io.StringIO()
-    with _settings("svg"):
-        blank = dict.fromkeys(("Date", "Creator", "Format", "Type"))
-        figure.savefig(written, format="svg", metadata=blank)
-    body = written.getvalue().split("</style>", 1)[1]  # its style sheet would apply to the page
-    body = re.sub(r'<g id="(?!branch-|node-)[^"]*">', "<g>", body).replace('<g id="', '<g class="')
-    width, height = figure.get_size_inches() * 72
-    least = 0.68 * width if width > 73 * WIDTH else 0  # a wide tree scrolls before it shrinks far
-    return (
-        f'<svg role="img" aria-label="{escape(figure.description)}" width="{width:.0f}pt"'
-        f' viewBox="0 0 {width:.2f} {height:.2f}" stroke-linejoin="round"'
-        f' style="max-width:100%;min-width:{least:.0f}pt"><defs>{body}'
-    )
-
-
-@contextmanager
-def _settings(kind: str) -> Iterator[None]:
-    """SVG text as text, and the same bytes each time. matplotlib takes these in no other way."""
-    wanted = {"svg.fonttype": "none", "svg.hashsalt": "plainleaf", "svg.image_inline": True}
-    plain = {"savefig.bbox": None, "savefig.facecolor": "auto", "savefig.transparent": False}
-    with _saving, matplotlib.rc_context(wanted | plain), warnings.catch_warnings():  # type: ignore[arg-type]
-        if kind == "svg":  # the reader's own fonts will supply them
-            warnings.filterwarnings("ignore", "Glyph .* missing from font")
-        yield

@@ -5,62 +5,77 @@ from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
+from plainleaf.arrays import Floats
 from plainleaf.data.predictors import Kind, Predictor
 from plainleaf.errors import PlainleafError
 from plainleaf.numbers import digits_to_tell_apart, rounded
-from plainleaf.phrases import counted
-from plainleaf.plots import canvas, marks, reductions, slices
-from plainleaf.plots.canvas import DASHED, DOTTED, INK, MUTED, SERIES, VERMILION, Entry, Picture
+from plainleaf.plots import axis_labels, marks, reductions, slices
+from plainleaf.plots.canvas import Chart, Entry, Label, fits
+from plainleaf.plots.curves import Curve, branch_curves, curve_of
 from plainleaf.plots.lettering import width_of
+from plainleaf.plots.marked_row import marked_row
+from plainleaf.plots.palette import DASHED, DOTTED, INK, MUTED, SERIES, VERMILION
+from plainleaf.plots.predictor_scale import has_scale
 from plainleaf.plots.reductions import Span
-from plainleaf.plots.slices import Curve, Slice
 from plainleaf.plots.subject import Subject
 from plainleaf.summary.node_labels import response_name, typeset
 from plainleaf.tree.options import whole_number
+from plainleaf.tree.routing import find_leaves
 from plainleaf.tree.tree import Tree
-from plainleaf.wording.conditions import rule_text
+from plainleaf.wording.conditions import bound_text, cut_text, rule_text
 
 _ZONE = "#f3ede2"
-_MOST_CUTS = 30
-_FRAME = 470.0  # about the plot's width in points, to judge where a label fits
-
-Tag = tuple[int, float, float]  # a label above the frame: its tier, centre and half-width
-
-
-def has_scale(predictor: Predictor) -> bool:
-    return predictor.kind in (Kind.NUMERIC, Kind.DATE, Kind.DATETIME)
+_PALE = 0.38  # the strength of a curve where no training rows are like it
+_MOST_CUTS = 12
+_LONGEST_RULE = 60  # characters
 
 
 def extrapolation_figure(
-    subject: Subject, x: str | None = None, at: Any = None, curves: int = 3, limits: Any = None
-) -> Picture:
+    subject: Subject,
+    x: str | None = None,
+    at: Any = None,
+    row: Any = None,
+    curves: int | None = None,
+    limits: Any = None,
+) -> Figure:
     tree, j = subject.tree, _predictor(subject, x)
-    if whole_number("curves", curves, 1) > len(SERIES):
-        raise PlainleafError(f"One figure holds {len(SERIES)} curves at most.")
-    span = slices.carried_past(slices.drawable_span(tree, j))
-    span = span if limits is None else _limits(subject, j, limits)
-    if at is None:
-        through = slices.branch_slices(subject.tree, j, curves, subject.data, subject.leaf_of_row)
+    held = subject.held_at(at, row, [j])
+    marked = None if row is None else marked_row(tree, held)
+    span = _span(subject, j, limits, held[j] if marked else math.nan)
+    if at is None and row is None:
+        most = whole_number("curves", 3 if curves is None else curves, 1)
+        if most > len(SERIES):
+            raise PlainleafError(f"One figure holds {len(SERIES)} curves at most.")
+        drawn = branch_curves(subject, j, span, most)
+    elif curves in (None, 1):
+        drawn = [curve_of(subject, slices.slice_through(tree, held, [j]), j, span)]
     else:
-        through = [slices.slice_through(tree, subject.row_at(at), [j])]
-    drawn = [slices.curve_of(tree, each, j, span) for each in through]
+        raise PlainleafError("at and row each draw one curve, so leave out curves.")
     if all(np.isnan(curve.tree).all() for curve in drawn):
         raise PlainleafError("These leaves have no values to draw. State them, or give data.")
-    title = f"{response_name(tree)} against {tree.predictors[j].name}, inside the data and beyond"
-    figure, axes = canvas.chart(title, _note(subject, j, through), 4.2)
+
+    predictor = tree.predictors[j]
+    title = f"{response_name(tree)} against {predictor.name}, inside the data and beyond"
+    notes = _notes(tree, j, drawn)
+    if marked:
+        notes += [f"Your row is in {marked.outcome}.", marked.warning]
+    chart = Chart(subject.frame, title, " ".join(notes))
+    axes = chart.axes
     axes.set_xlim(span)
-    _draw_data(axes, subject, j, through, drawn)
-    entries = _draw_curves(axes, tree, through, drawn)
-    taken: list[Tag] = []
-    entries += _draw_edges(axes, tree.predictors[j], slices.data_edges(tree, j), taken)
-    entries += _draw_cuts(axes, tree.predictors[j], drawn, taken)
-    canvas.predictor_axis(axes.xaxis, tree.predictors[j])
-    canvas.number_axis(axes.yaxis, response_name(tree))
-    canvas.legend(figure, entries)
-    return figure
+    axes.set_ylim(_vertical_span(subject, j, drawn, marked.value if marked else math.nan))
+    entries = _draw_curves(axes, tree, drawn) + _draw_rows(axes, subject, j, drawn)
+    if marked:
+        entries.append((marks.star(axes, held[j], marked.value), "your row"))
+    taken: list[Label] = []
+    entries += _draw_edges(chart, predictor, slices.data_edges(tree, j), taken)
+    entries += _draw_cuts(chart, predictor, drawn, taken)
+    axis_labels.predictor_axis(axes.xaxis, predictor, span, min(2 + int(chart.width / 70), 8))
+    axis_labels.value_axis(axes.yaxis, tree)
+    return chart.finished(entries)
 
 
 def _predictor(subject: Subject, name: str | None) -> int:
@@ -75,7 +90,11 @@ def _predictor(subject: Subject, name: str | None) -> int:
     raise PlainleafError(f"The extrapolation picture needs a number or a date, and {lack}.")
 
 
-def _limits(subject: Subject, j: int, limits: Any) -> Span:
+def _span(subject: Subject, j: int, limits: Any, marked: float) -> Span:
+    if limits is None:
+        low, high = slices.carried_past(slices.drawable_span(subject.tree, j))
+        margin = 0.08 * (np.fmax(high, marked) - np.fmin(low, marked))
+        return float(np.fmin(low, marked - margin)), float(np.fmax(high, marked + margin))
     name = subject.tree.predictors[j].name
     if isinstance(limits, list | tuple) and len(limits) == 2:
         low, high = (float(subject.row_at({name: limit})[j]) for limit in limits)
@@ -84,115 +103,154 @@ def _limits(subject: Subject, j: int, limits: Any) -> Span:
     raise PlainleafError(f"limits takes a low and a higher value of {name!r}, not {limits!r}.")
 
 
-def _note(subject: Subject, j: int, through: list[Slice]) -> str:
-    tree = subject.tree
-    form = "a leaf's equation" if tree.leaf_model.is_linear else "the tree's flat value"
-    notes = [
-        f"Past the edge of the data, {form} and the line's slope are both assumptions."
-        if tree.evidence.line
-        else f"Past the edge of the data, {form} is an assumption."
-    ]
+def _notes(tree: Tree, j: int, drawn: list[Curve]) -> list[str]:
+    notes, name = [], tree.predictors[j].name
+    if len(tree.predictors) > 1:
+        notes.append(
+            f"Each coloured curve changes only {name}, and keeps the other predictors fixed."
+        )
+    if not all(curve.is_supported.all() for curve in drawn):
+        notes.append(
+            "A curve is bold where the training data has similar rows. Where it is pale, the"
+            " prediction is an assumption."
+        )
     if np.isnan(slices.data_edges(tree, j)).all():
-        notes = ["The training range is not known, so the edge of the data cannot be shown."]
-    cells = {node for each in through for node in each.cells}
-    if (shown := len(cells)) < tree.n_leaves and tree.splits.is_leaf[list(cells)].all():
-        notes.append(f"These curves pass through {shown:,} of the {tree.n_leaves:,} leaves.")
-    if len(tree.predictors) > 1 and (tree.evidence.line or tree.leaf_model.is_linear):
-        notes.append("Other predictors are held fixed along each curve.")
-    if subject.data and tree.loss.link.is_log:
-        return " ".join([*notes, "Dots are the means of bins of rows, ± one standard error."])
-    if marks.is_large(subject):
-        return " ".join([*notes, "Darker cells hold more rows."])
-    return " ".join([*notes, marks.dots_note(subject)])
+        notes.append("The training range is not known, so the edge of the data cannot be shown.")
+    cells = {node for curve in drawn for node in curve.through.cells}
+    if len(cells) < tree.n_leaves and tree.splits.is_leaf[list(cells)].all():
+        notes.append(f"The curves pass through {len(cells):,} of the {tree.n_leaves:,} leaves.")
+    return notes
 
 
-def _draw_data(
-    axes: Axes, subject: Subject, j: int, through: list[Slice], drawn: list[Curve]
-) -> None:
-    """Each curve's own rows in its colour, and the rest in grey. This sets the vertical limits."""
-    data, heights = subject.data, np.concatenate([curve.tree for curve in drawn])
-    groups = [] if data is None else [each.holds(data.x) for each in through]
-    as_means = subject.tree.loss.link.is_log  # such rows are skewed, and often zero
-    if data and as_means:
-        for rows, colour in zip(groups, SERIES, strict=False):
-            weight = data.weight_or_ones[rows]
-            bins = reductions.binned_means(data.x[rows, j], data.y[rows], weight, 18 // len(groups))
-            style: dict[str, Any] = {"color": colour, "ms": 4, "lw": 0.9, "alpha": 0.65}
-            axes.errorbar(bins.x, bins.mean, bins.standard_error, fmt="o", **style)
-            ends = [bins.mean - bins.standard_error, bins.mean + bins.standard_error]
-            heights = np.concatenate([heights, *ends])
-    elif data:
-        heights = np.append(heights, reductions.bulk_span(data.y))
-    low, high = float(np.nanmin(heights)), float(np.nanmax(heights))
-    lines = np.concatenate([[low], *(c.line for c in drawn if c.line is not None)])
-    room = 0.6 * (high - low) or math.inf  # a line may leave the frame rather than flatten the tree
-    low, high = max(np.nanmin(lines), low - room), min(max(np.nanmax(lines), high), high + room)
-    axes.set_ylim(reductions.widened(low, high, 0.07))
-    if data and not as_means and marks.is_large(subject):
-        marks.cloud(axes, data.x[:, j], data.y, MUTED)
-    elif data and not as_means:
+def _binned(subject: Subject, j: int, values: Floats) -> reductions.BinnedMeans:
+    """Rates are noisy, so their bins hold equally many rows. Other bins also follow the tails."""
+    data = subject.data
+    assert data is not None
+    x, is_noisy = data.x[:, j], subject.tree.loss.link.is_log
+    return reductions.binned_means(x, values, data.weight_or_ones, 14, follow_tails=not is_noisy)
+
+
+def _vertical_span(subject: Subject, j: int, drawn: list[Curve], marked: float) -> Span:
+    heights = [*(curve.tree for curve in drawn), np.array([marked])]
+    if subject.data and subject.tree.loss.link.is_log:
+        bins = _binned(subject, j, subject.data.y)
+        heights += [bins.mean - bins.standard_error, bins.mean + bins.standard_error]
+    elif subject.data:
+        heights.append(np.array(reductions.bulk_span(subject.data.y)))
+    low, high = float(np.nanmin(np.concatenate(heights))), float(np.nanmax(np.concatenate(heights)))
+    lines = np.concatenate([[low, high], *(c.line for c in drawn if c.line is not None)])
+    # A line may leave the frame rather than flatten the tree.
+    room = 0.25 * (high - low) or math.inf
+    lines = lines[np.isfinite(lines)]
+    return reductions.widened(max(lines.min(), low - room), min(lines.max(), high + room), 0.07)
+
+
+def _draw_rows(axes: Axes, subject: Subject, j: int, drawn: list[Curve]) -> list[Entry]:
+    """The rows' actual values, and what the tree predicts for those same rows."""
+    tree, data = subject.tree, subject.data
+    if not data or subject.leaf_of_row is None:
+        return []
+    x = data.x[:, j]
+    if tree.loss.link.is_log:  # single rows are skewed and often zero, so they say little
+        bins = _binned(subject, j, data.y)
+        axes.errorbar(bins.x, bins.mean, bins.standard_error, fmt="o", color=MUTED, ms=4, lw=0.9)
+        marker, name = "o", "actual average, ± one standard error"
+    elif len(data) > marks.MOST_POINTS:
+        marks.cloud(axes, x, data.y, MUTED)
+        marker, name = "s", "actual rows (darker means more)"
+    else:
+        groups = [curve.through.holds(data.x) for curve in drawn]
         rest = ~np.any(groups, axis=0)
-        marks.dots(axes, subject, data.x[rest, j], data.y[rest], "#8b96a1", 0.3)
+        marks.dots(axes, subject, x[rest], data.y[rest], "#8b96a1", 0.3)
         for rows, colour in zip(groups, SERIES, strict=False):
-            marks.dots(axes, subject, data.x[rows, j], data.y[rows], colour, 0.42)
-
-
-def _draw_curves(axes: Axes, tree: Tree, through: list[Slice], drawn: list[Curve]) -> list[Entry]:
-    entries: list[Entry] = []
-    for position, (each, curve) in enumerate(zip(through, drawn, strict=True)):
-        colour = SERIES[position]
-        # Later curves are thinner, so that a step which two branches share shows both colours.
-        width = 2.4 if len(drawn) == 1 else 3.4 - 1.7 * position / (len(drawn) - 1)
-        (steps,) = axes.plot(curve.x, curve.tree, color=colour, lw=width, zorder=4)
-        where = typeset(rule_text(each.where, tree.predictors, brief=True))
-        entries.append((steps, f"tree, where {where}" if each.where else "tree"))
-        if curve.line is not None:
-            colour = VERMILION if len(drawn) == 1 else colour
-            axes.plot(curve.x, curve.line, color=colour, lw=1.3, ls=DASHED, zorder=3)
-    if tree.evidence.line:
-        key = Line2D([], [], color=VERMILION if len(drawn) == 1 else INK, lw=1.3, ls=DASHED)
-        name = f"line ({tree.loss.line_name})" if tree.loss.link.is_log else "line"
-        entries.append((key, f"{name}, for each colour" if len(drawn) > 1 else name))
+            marks.dots(axes, subject, x[rows], data.y[rows], colour, 0.42)
+        marker, name = "o", "actual rows, on a grid" if subject.always_binned else "actual rows"
+    key = Line2D([], [], marker=marker, ms=5, color=MUTED, alpha=0.7, ls="none", mew=0)
+    entries: list[Entry] = [(key, name)]
+    if tree.used - {j}:  # otherwise the curve itself is every row's prediction
+        bins = _binned(subject, j, tree.values_at(data.x, subject.leaf_of_row))
+        (line,) = axes.plot(bins.x, bins.mean, "D-", color=INK, lw=1.1, ms=3.2, zorder=4.5)
+        entries.append((line, "tree's average prediction for the actual rows"))
     return entries
 
 
-def _draw_edges(axes: Axes, predictor: Predictor, edges: Span, taken: list[Tag]) -> list[Entry]:
-    shown = False
-    for side, (edge, limit) in enumerate(zip(edges, axes.get_xlim(), strict=True)):
-        if edge < limit if side else edge > limit:
-            shown = True
+def _draw_curves(axes: Axes, tree: Tree, drawn: list[Curve]) -> list[Entry]:
+    entries: list[Entry] = []
+    is_alone = len(drawn) == 1
+    for position, (curve, colour) in enumerate(zip(drawn, SERIES, strict=False)):
+        axes.plot(curve.x, curve.tree, color=colour, lw=1.3, alpha=_PALE, zorder=4)
+        line_style: dict[str, Any] = {"color": VERMILION if is_alone else colour, "ls": DASHED}
+        if curve.line is not None:
+            axes.plot(curve.x, curve.line, lw=1.1, alpha=_PALE, zorder=3, **line_style)
+            axes.plot(curve.x, curve.supported(curve.line), lw=1.4, zorder=3, **line_style)
+        # Later curves are thinner, so that a step which two branches share shows both colours.
+        width = 2.8 if is_alone else 3.8 - 1.7 * position / (len(drawn) - 1)
+        (steps,) = axes.plot(curve.x, curve.supported(curve.tree), color=colour, lw=width, zorder=5)
+        entries.append((steps, _curve_name(tree, curve)))
+    if tree.evidence.line:
+        key = Line2D([], [], color=VERMILION if is_alone else INK, lw=1.3, ls=DASHED)
+        entries.append((key, f"line ({tree.loss.line_name})"))
+    if not all(curve.is_supported.all() for curve in drawn):
+        key = Line2D([], [], color=SERIES[0], lw=1.3, alpha=_PALE)
+        entries.append((key, "pale: few or no similar training rows"))
+    return entries
+
+
+def _curve_name(tree: Tree, curve: Curve) -> str:
+    """By its conditions or, if they are long, by the leaf whose rule states them."""
+    if not curve.through.where:
+        return "tree"
+    where = typeset(rule_text(curve.through.where, tree.predictors, brief=True))
+    if len(where) <= _LONGEST_RULE:
+        return f"tree, where {where}"
+    leaf = find_leaves(tree.splits, curve.through.row[np.newaxis])[0]
+    return f"tree, for a row in leaf {tree.splits.leaf_number[leaf]}"
+
+
+def _draw_edges(chart: Chart, predictor: Predictor, edges: Span, taken: list[Label]) -> list[Entry]:
+    axes, entries = chart.axes, list[Entry]()
+    for verb, edge, limit in zip(("starts", "ends"), edges, axes.get_xlim(), strict=True):
+        if edge > limit if verb == "starts" else edge < limit:
             axes.axvspan(edge, limit, color=_ZONE, lw=0, zorder=0)
             axes.axvline(edge, color=INK, lw=1.0, zorder=2.5)
-            where = f"at {predictor.text(edge)}"
-            if predictor.kind is Kind.NUMERIC and len(where) > 14:
-                where = f"near {rounded(edge, digits_to_tell_apart(*axes.get_xlim()))}"
-            _tag(axes, f"data {'ends' if side else 'starts'} {where}", edge, INK, taken)
-    key = Patch(facecolor=_ZONE, edgecolor=INK, lw=0.8)
-    return [(key, "beyond the training data")] if shown else []
+            where = _edge_text(predictor, edge, axes.get_xlim())
+            _tag(chart, f"data {verb} {where}", edge, INK, taken)
+            entries = [(Patch(fc=_ZONE, ec=INK, lw=0.8), "beyond the training data")]
+    return entries
+
+
+def _edge_text(predictor: Predictor, edge: float, span: Span) -> str:
+    text = bound_text(predictor, edge)
+    if text != predictor.text(edge):  # such as "just below 3"
+        return text
+    if predictor.kind is Kind.NUMERIC and len(text) > 11:
+        return f"near {rounded(edge, digits_to_tell_apart(*span))}"
+    return f"at {text}"
 
 
 def _draw_cuts(
-    axes: Axes, predictor: Predictor, drawn: list[Curve], taken: list[Tag]
+    chart: Chart, predictor: Predictor, drawn: list[Curve], taken: list[Label]
 ) -> list[Entry]:
     ranked = sorted((rank, cut) for c in drawn for rank, cut in enumerate(c.cuts.tolist()))
     cuts = list(dict.fromkeys(cut for _, cut in ranked))
     for cut in cuts[:_MOST_CUTS]:
-        axes.axvline(cut, color=MUTED, lw=0.9, ls=DOTTED, zorder=2.5)
-        _tag(axes, predictor.text(cut), cut, MUTED, taken)
-    name = "cut" if len(cuts) <= _MOST_CUTS else f"the first {counted(_MOST_CUTS, 'cut')}"
+        chart.axes.axvline(cut, color=MUTED, lw=0.8, ls=DOTTED, zorder=2.5)
+        _tag(chart, cut_text(predictor, cut)[0], cut, MUTED, taken)
+    name = "a cut" if len(cuts) <= _MOST_CUTS else f"the first {_MOST_CUTS} cuts"
     key = Line2D([], [], color=MUTED, lw=1.1, ls=DOTTED)
-    return [(key, f"{name}: where the tree steps")] if cuts else []
+    return [(key, f"{name}, where the tree steps")] if cuts else []
 
 
-def _tag(axes: Axes, text: str, x: float, colour: str, taken: list[Tag]) -> None:
+def _tag(chart: Chart, text: str, x: float, colour: str, taken: list[Label]) -> None:
     """Name a place above the frame, if there is room: a cut is never rounded to fit."""
-    (low, high), half = axes.get_xlim(), width_of(text, 8) / 2 + 2
-    place = (x - low) / (high - low) * _FRAME
-    moved = min(max(place, half - 30), _FRAME - half)
-    for tier in (0, 1, 2):
-        if all(t != tier or abs(moved - other) > half + own for t, other, own in taken):
-            taken.append((tier, moved, half))
-            shift, above = (moved - place, 4 + 10 * tier), axes.get_xaxis_transform()
-            style: dict[str, Any] = {"size": 8, "color": colour, "ha": "center"}
-            axes.annotate(text, (x, 1), shift, above, "offset points", **style)
+    axes, half = chart.axes, width_of(text, 8.5) / 2 + 2
+    low, high = axes.get_xlim()
+    place = (x - low) / (high - low) * chart.width
+    moved = min(max(place, half - 30), chart.width - half)
+    for height in (4.0, 14.5, 25.0):
+        if low <= x <= high and fits((moved, height, half, 5), taken):
+            style: dict[str, Any] = {"size": 8.5, "color": colour, "ha": "center"}
+            above = axes.get_xaxis_transform()
+            axes.annotate(text, (x, 1), (moved - place, height), above, "offset points", **style)
+            chart.room_above = max(chart.room_above, height + 6)
             return

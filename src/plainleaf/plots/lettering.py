@@ -1,36 +1,41 @@
-"""Text for figures: measured, wrapped, and always taken literally."""
+"""Text for figures: measured, wrapped and shortened."""
 
 import re
+import unicodedata
 from functools import cache
-from typing import Any
 
 from matplotlib import font_manager
 from matplotlib.ft2font import LoadFlags
 
 _OWN_FONT = "DejaVu Sans"  # ships with matplotlib, so measurements hold on every machine
-_WIDER_SCRIPTS = ("Noto Sans CJK JP", "Microsoft YaHei", "Hiragino Sans", "Arial Unicode MS")
-_PHRASES = re.compile(r"\S+(?: [≤<>] \S+)*")  # a comparison stays on one line if it can
-_WORDS = re.compile(r"[≤<>] \S+|\S+")  # and a sign always stays with its number
+_WIDER_SCRIPTS = (
+    *("Noto Sans CJK JP", "Noto Sans CJK SC", "Microsoft YaHei", "Hiragino Sans"),
+    *("Noto Sans Devanagari", "Nirmala UI", "Kohinoor Devanagari", "Arial Unicode MS"),
+)
+_UNPRINTED_YET_KEPT = "\n\u00a0\u3000\u200c\u200d"  # spaces, and joiners that Hindi needs
+_PHRASES = re.compile(r"\S+(?: [≤≥<>] \S+)*")  # a comparison stays on one line if it can
+_WORDS = re.compile(r"[≤≥<>] \S+|\S+")  # and a sign always stays with its number
 
 
 @cache
-def literal() -> dict[str, Any]:
-    """Properties that every text of ours has, whatever matplotlib's settings say."""
+def font_families() -> list[str]:
+    """Ours, then any installed for other scripts. In SVG, the reader's fonts fill in the rest."""
     installed = set(font_manager.get_font_names())
-    family = [_OWN_FONT, *(name for name in _WIDER_SCRIPTS if name in installed), "sans-serif"]
-    return {"parse_math": False, "usetex": False, "fontfamily": family}
+    return [_OWN_FONT, *(name for name in _WIDER_SCRIPTS if name in installed), "sans-serif"]
 
 
 def visible(text: str) -> str:
-    """With control characters spelled out: SVG cannot hold them. Line breaks are kept."""
-    return "".join(c if c.isprintable() or c == "\n" else repr(c)[1:-1] for c in text)
+    """With control characters spelled out: SVG cannot hold them."""
+    return "".join(
+        c if c.isprintable() or c in _UNPRINTED_YET_KEPT else repr(c)[1:-1] for c in text
+    )
 
 
 @cache
 def _advance(character: str) -> float:
     font = font_manager.get_font(font_manager.findfont(_OWN_FONT))
     if not font.get_char_index(ord(character)):
-        return 1.05
+        return 0.0 if unicodedata.category(character) in ("Mn", "Cf") else 1.05
     font.set_size(100, 72)
     return font.load_char(ord(character), LoadFlags.NO_HINTING).linearHoriAdvance / 65536 / 100
 
@@ -66,7 +71,7 @@ def _pieces(word: str, size: float, width: float) -> list[str]:
     pieces, start, used = [], 0, 0.0
     for position, character in enumerate(word):
         used += width_of(character, size)
-        if used > width:
+        if used > width and not unicodedata.category(character).startswith("M"):
             stop = 1 + max(word.rfind(mark, start + 4, position) for mark in "_.") or position
             pieces.append(word[start:stop])
             start, used = stop, width_of(word[stop : position + 1], size)

@@ -5,17 +5,15 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.colors import to_rgb
+from matplotlib.lines import Line2D
 
-from plainleaf.arrays import Floats
+from plainleaf.arrays import Floats, Ints
+from plainleaf.plots.palette import INK, SHADES, VERMILION, Shading
 from plainleaf.plots.reductions import grid_counts
 from plainleaf.plots.subject import Subject
 
-_MOST_POINTS = 1500
+MOST_POINTS = 1500
 _FINE, _COARSE = (72, 44), (36, 24)
-
-
-def is_large(subject: Subject) -> bool:
-    return subject.data is not None and len(subject.data) > _MOST_POINTS
 
 
 def dots(axes: Axes, subject: Subject, x: Floats, y: Floats, colour: str, alpha: float) -> None:
@@ -23,32 +21,56 @@ def dots(axes: Axes, subject: Subject, x: Floats, y: Floats, colour: str, alpha:
     is_tiny = subject.data is not None and len(subject.data) < 50
     size, alpha = (5.5, min(2 * alpha, 1)) if is_tiny else (3.4, alpha)
     style: dict[str, Any] = {"ls": "none", "marker": "o", "color": colour, "alpha": alpha, "mew": 0}
-    if not is_large(subject) and not subject.always_binned:
+    if not subject.always_binned:
         axes.plot(x, y, ms=size, **style)
         return
-    spans, grid = (axes.get_xlim(), axes.get_ylim()), _COARSE if is_large(subject) else _FINE
-    counts = grid_counts(x, y, *spans, grid)
-    across, up = (np.linspace(*s, 2 * n + 1)[1::2] for s, n in zip(spans, grid, strict=True))
-    least, sizes = np.array([1, 2, 4]), (size, 1.35 * size, 1.8 * size)
-    if is_large(subject):
-        least, sizes = np.ceil(counts.max() * np.array([0, 0.1, 0.4])).clip(1), (1.2, 2.1, 3.0)
-    band = np.searchsorted(least, counts, "right") - 1
-    for position, own in enumerate(sizes):
-        column, row = np.nonzero(band == position)
-        axes.plot(across[column], up[row], ms=own, **style)
+    counts, centres = _on_grid(axes, x, y, _FINE)
+    band = np.searchsorted([1, 2, 4], counts, "right")
+    for position, growth in enumerate((1, 1.35, 1.8), 1):
+        axes.plot(*centres[band == position].T, ms=size * growth, **style)
+
+
+def shaded_dots(
+    axes: Axes, subject: Subject, x: Floats, y: Floats, rows: Ints, shading: Shading
+) -> None:
+    """The `rows` of the data, filled by their response; or a grid of their weighted means."""
+    assert subject.data is not None
+    response, weight, size = subject.data.y[rows], subject.data.weight_or_ones[rows], 17.0
+    if len(x) > MOST_POINTS:
+        weights = _on_grid(axes, x, y, _COARSE, weight)[0]
+        filled = weights > 0
+        x, y, response = (
+            _on_grid(axes, x, y, _COARSE, weight * own)[0][filled] / weights[filled]
+            for own in (x, y, response)
+        )
+        size = 5 + 45 * np.sqrt(weights[filled] / weights.max())
+    axes.scatter(x, y, size, response, cmap=SHADES, norm=shading.scale, ec=INK, lw=0.35, zorder=2)
 
 
 def cloud(axes: Axes, x: Floats, y: Floats, colour: str) -> None:
     """Counts on a grid, as darker and lighter cells. Set the limits first."""
-    across, up = axes.get_xlim(), axes.get_ylim()
-    counts = grid_counts(x, y, across, up, _FINE).T
+    counts = _on_grid(axes, x, y, _FINE)[0].reshape(_FINE).T
     image = np.empty((*counts.shape, 4))
-    image[..., :3], image[..., 3] = to_rgb(colour), 0.55 * np.sqrt(counts / max(counts.max(), 1))
-    axes.imshow(image, interpolation="none", extent=(*across, *up), origin="lower", aspect="auto")
+    darkness = np.where(counts > 0, 0.1 + 0.5 * np.sqrt(counts / max(counts.max(), 1)), 0)
+    image[..., :3], image[..., 3] = to_rgb(colour), darkness
+    limits = {"xlim": axes.get_xlim(), "ylim": axes.get_ylim()}
+    style: dict[str, Any] = {"interpolation": "none", "origin": "lower", "aspect": "auto"}
+    axes.imshow(image, extent=(0, 1, 0, 1), transform=axes.transAxes, **style)
+    axes.set(**limits)
 
 
-def dots_note(subject: Subject) -> str:
-    if subject.data is None:
-        return ""
-    is_binned = subject.always_binned or is_large(subject)
-    return "Dots count the rows on a grid." if is_binned else "Dots are rows."
+def star(axes: Axes, x: float, y: float) -> Line2D:
+    """The row that the user asked about."""
+    (mark,) = axes.plot(x, y, "*", ms=15, color=VERMILION, mec="white", mew=0.8, zorder=7)
+    return mark
+
+
+def _on_grid(
+    axes: Axes, x: Floats, y: Floats, shape: tuple[int, int], amounts: Floats | None = None
+) -> tuple[Floats, Floats]:
+    """The count or total in each cell of an even grid over the axes, and each cell's centre."""
+    to_shares = axes.transScale + axes.transLimits
+    across, up = to_shares.transform(np.column_stack([x, y])).T
+    totals = grid_counts(across, up, (0, 1), (0, 1), shape, amounts).ravel()
+    centres = (np.indices(shape).reshape(2, -1).T + 0.5) / shape
+    return totals, to_shares.inverted().transform(centres)

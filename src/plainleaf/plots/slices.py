@@ -7,17 +7,17 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from plainleaf.arrays import Bools, Floats, Indices
+from plainleaf.arrays import Bools, Floats
 from plainleaf.data.dataset import Dataset
 from plainleaf.data.predictors import NEW_LEVEL, Kind, Predictor
 from plainleaf.errors import PlainleafError
 from plainleaf.plots.reductions import Span, widened
-from plainleaf.tree.regions import Constraint, Region, child_region, region_of
-from plainleaf.tree.routing import find_leaves, goes_left
+from plainleaf.tree.line import VALUE
+from plainleaf.tree.regions import Constraint, Region, child_region
+from plainleaf.tree.routing import goes_left
 from plainleaf.tree.tree import Tree
 
 MOST_CELLS = 1000
-_GRID_POINTS = 240
 _LARGEST = 1e305  # leaves room for an axis's margins within a double
 
 
@@ -62,39 +62,19 @@ def slice_through(tree: Tree, row: Floats, free: Collection[int]) -> Slice:
     return Slice(row, where, cells, forks)
 
 
-def branch_slices(
-    tree: Tree, free: int, most: int, data: Dataset | None, leaf_of_row: Indices | None
-) -> list[Slice]:
-    """Slices through the heaviest leaves. Those under a split on `free` count double."""
-    splits, usual = tree.splits, typical_row(tree, data)
-    tested = np.flatnonzero(splits.predictor == free)
-    entered = np.bincount(tested, minlength=len(splits) + 1)
-    under = np.cumsum(entered - np.bincount(splits.end[tested], minlength=len(splits) + 1)) > 0
-    stats = tree.evidence.stats
-    weight = np.nan_to_num(stats.weight) if stats else np.ones(len(splits))
-    waiting = splits.leaves[np.argsort(-(weight * (1 + under[:-1]))[splits.leaves], kind="stable")]
-    waiting = np.append(waiting[under[waiting]][:1], waiting)  # the first curve is to have a step
-    slices: list[Slice] = []
-    while len(waiting) and len(slices) < most:
-        leaf, waiting = int(waiting[0]), waiting[1:]
-        region = region_of(splits, tree.predictors, leaf)
-        if region.get(free, Constraint()).only_missing:
-            continue
-        own = None if data is None or leaf_of_row is None else data.take(leaf_of_row == leaf)
-        row = typical_row(tree, own) if own else _amid_leaf(tree, leaf, usual)
-        for j, constraint in region.items():
-            if not constraint.admits(row[j : j + 1])[0]:
-                row[j] = _value_in(constraint)
-        slices.append(slice_through(tree, row, [free]))
-        shown = np.zeros(len(splits), bool)
-        for node in slices[-1].cells:
-            shown[node : splits.end[node]] = True
-        waiting = waiting[~shown[waiting]]
-    return slices
+def row_in_leaf(
+    tree: Tree, leaf: int, region: Region, rows: Dataset | None, usual: Floats
+) -> Floats:
+    """A row typical of the leaf's `rows`. Without any, `usual` is moved into the leaf's region."""
+    row = typical_row(tree, rows) if rows else _amid_leaf(tree, leaf, usual)
+    for j, constraint in region.items():
+        if not constraint.admits(row[j : j + 1])[0]:
+            row[j] = _value_in(constraint)
+    return row
 
 
 def typical_row(tree: Tree, data: Dataset | None) -> Floats:
-    """Medians and commonest levels; without data, the middle of each range."""
+    """Medians and commonest levels; without data, the nearest that the model knows."""
     if data is not None:
         return np.array([_typical(p, data.x[:, j]) for j, p in enumerate(tree.predictors)])
     row = np.zeros(len(tree.predictors))
@@ -105,6 +85,13 @@ def typical_row(tree: Tree, data: Dataset | None) -> Floats:
             row[j] = next(seen, NEW_LEVEL)
         else:
             row[j] = _round_middle(predictor, *known_span(tree, j))
+    if line := tree.evidence.line:  # its terms hold the means, and vary most for common levels
+        for term in np.argsort(line.sum_of_squares):
+            j = line.predictor[term]
+            if line.level[term] >= 0:
+                row[j] = line.level[term]
+            elif line.level[term] == VALUE and tree.predictors[j].kind is not Kind.BOOLEAN:
+                row[j] = _round_within(tree.predictors[j], line.centre[term], *known_span(tree, j))
     return row
 
 
@@ -131,12 +118,21 @@ def _round_within(predictor: Predictor, value: float, low: float, high: float) -
 
 
 def _amid_leaf(tree: Tree, leaf: int, usual: Floats) -> Floats:
-    row = usual.copy()
+    """In the middle of the leaf's ranges, with the other numbers as those make likeliest."""
+    row, placed = usual.copy(), []
     if own := tree.evidence.leaf_ranges:
         for slot in range(own.start[leaf], own.start[leaf + 1]):
             j, low, high = own.predictor[slot], float(own.low[slot]), float(own.high[slot])
             if low <= high:
                 row[j] = _round_middle(tree.predictors[j], low, high)
+                placed.append(j)
+    if joint := tree.evidence.joint:
+        known, whitener = np.isin(joint.predictor, placed), joint.whitener
+        z = (row[joint.predictor] - joint.centre) * joint.scale
+        z[~known] = np.linalg.lstsq(whitener[:, ~known], -whitener[:, known] @ z[known])[0]
+        for j, value in zip(joint.predictor, joint.centre + z / joint.scale, strict=True):
+            if j not in placed and tree.predictors[j].kind is Kind.NUMERIC:
+                row[j] = np.clip(value, *known_span(tree, j))
     return row
 
 
@@ -176,38 +172,7 @@ def drawable_span(tree: Tree, j: int) -> Span:
     return span
 
 
-def span_around_cuts(tree: Tree, j: int) -> Span:
-    """The known span, less a long tail without cuts that would squeeze them into a corner."""
-    low, high = drawable_span(tree, j)
-    cuts = tree.splits.cut[tree.splits.predictor == j]
-    cuts = cuts[np.isfinite(cuts)]
-    if len(cuts):
-        low, high = min(low, cuts.min()), max(high, cuts.max())
-        margin = 4 * min(cuts.max() - low, high - cuts.min()) or math.inf
-        low, high = max(low, cuts.min() - margin), min(high, cuts.max() + margin)
-    return low, high
-
-
 def carried_past(span: Span) -> Span:
     """The span and some way beyond it. What was never negative is not carried below zero."""
     low, high = widened(*span, 0.25)
     return (max(low, -0.02 * high) if span[0] >= 0 else low), high
-
-
-@dataclass(frozen=True, eq=False)
-class Curve:
-    x: Floats
-    tree: Floats
-    line: Floats | None
-    cuts: Floats  # nearest the root first
-
-
-def curve_of(tree: Tree, through: Slice, free: int, span: Span) -> Curve:
-    """The model's own predictions, taken at each cut and just past it so that steps are upright."""
-    cuts = tree.splits.cut[list(through.forks)]
-    cuts = cuts[(span[0] < cuts) & (cuts < span[1])]
-    x = np.unique([*np.linspace(*span, _GRID_POINTS), *cuts, *np.nextafter(cuts, np.inf)])
-    rows = np.tile(through.row, (len(x), 1))
-    rows[:, free] = x
-    line = tree.evidence.line.predict(rows) if tree.evidence.line else None
-    return Curve(x, tree.values_at(rows, find_leaves(tree.splits, rows)), line, cuts)
