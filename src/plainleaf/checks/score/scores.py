@@ -54,13 +54,18 @@ class Difference:
 def estimates(actuals: Actuals, predicted: Floats) -> dict[str, Estimate]:
     """The measures on which two models can be compared."""
     error = actuals.y - predicted
-    with np.errstate(all="ignore"):  # a deviance may be infinite, and then has no interval
+    with np.errstate(all="ignore"):
         return {
             "rmse": _root_mean_square(actuals, error),
             "mae": _mean(actuals, np.abs(error)),
-            "deviance": _mean(actuals, actuals.loss.deviances(actuals.y, predicted)),
+            "deviance": mean_deviance(actuals, predicted),
             "gini": _gini(actuals, predicted),
         }
+
+
+@np.errstate(invalid="ignore")  # a deviance may be infinite, and then has no interval
+def mean_deviance(actuals: Actuals, predicted: Floats) -> Estimate:
+    return _mean(actuals, actuals.loss.deviances(actuals.y, predicted))
 
 
 def share_explained(actuals: Actuals, deviance: float) -> float:
@@ -82,12 +87,15 @@ def paired_difference(actuals: Actuals, rival: Estimate, tree: Estimate) -> Diff
     difference, units = rival.value - tree.value, actuals.independent_units
     if units < 2 or not math.isfinite(difference):
         return Difference(difference, math.nan, math.nan)
-    influence = rival.influence - tree.influence
-    if actuals.groups is not None:
-        influence = np.bincount(actuals.groups, influence).astype(float)
-    error = _length(influence) * math.sqrt(units / (units - 1))
+    error = standard_error(actuals, rival.influence - tree.influence)
     margin = float(special.stdtrit(units - 1, (1 + CONFIDENCE) / 2)) * error
     return Difference(difference, difference - margin, difference + margin)
+
+
+def standard_error(actuals: Actuals, influence: Floats) -> float:
+    if actuals.groups is not None:
+        influence = np.bincount(actuals.groups, influence).astype(float)
+    return _length(influence) * math.sqrt(len(influence) / max(len(influence) - 1, 1))
 
 
 def ranks(values: Floats) -> Ints:
