@@ -7,16 +7,8 @@ from plainleaf.errors import ExtrapolationWarning, PlainleafError, PlainleafWarn
 from plainleaf.version import __version__
 
 if TYPE_CHECKING:
-    from plainleaf.api import (
-        compare,
-        find_interactions,
-        fit,
-        from_rules,
-        from_sklearn,
-        interaction_report,
-        load,
-        tariff,
-    )
+    from plainleaf.analyses import bands, compare, find_interactions, interaction_report
+    from plainleaf.api import fit, from_rules, from_sklearn, load, tariff
     from plainleaf.data.files import read
     from plainleaf.estimator import TreeRegressor as TreeRegressor
     from plainleaf.examples import example_path
@@ -29,6 +21,7 @@ __all__ = [
     "PlainleafError",
     "PlainleafWarning",
     "__version__",
+    "bands",
     "compare",
     "example_path",
     "find_interactions",
@@ -46,6 +39,7 @@ _HOMES = {
     "TreeRegressor": "estimator",
     "example_path": "examples",
     "read": "data.files",
+    **dict.fromkeys(["bands", "compare", "find_interactions", "interaction_report"], "analyses"),
 }
 
 

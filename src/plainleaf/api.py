@@ -1,31 +1,29 @@
-"""The functions that users call. Each turns their input into records, and hands the work on."""
+"""The functions that give users a Model. Each turns their input into records, and hands it on."""
 
 from __future__ import annotations
 
-import warnings
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
 from plainleaf.data.tables import as_table
 from plainleaf.data.text.decoding import read_text
-from plainleaf.data.training import Names, training_set
-from plainleaf.errors import PlainleafError, PlainleafWarning
+from plainleaf.data.training import Names
+from plainleaf.engines.engine import Engine
+from plainleaf.engines.sources import opened
+from plainleaf.errors import PlainleafError, tell
 from plainleaf.evidence.gathering import fit_with_evidence
-from plainleaf.growing.own_folds import are_own_folds, own_plan
-from plainleaf.growing.requirements import refuse_unused_exposure
+from plainleaf.growing.setup import prepared, without_fold_column
 from plainleaf.model import Model
 from plainleaf.progress import tree_progress
 from plainleaf.threads import checked_threads
-from plainleaf.tree.options import ALLOWED, Options, whole_number
+from plainleaf.tree.options import ALLOWED
 from plainleaf.wording.option_names import names_unknown_options
 
 if TYPE_CHECKING:
-    import polars as pl
 
     from plainleaf.atomic import PathLike
-    from plainleaf.checks.interactions.interaction_report import InteractionReport
-    from plainleaf.data.dataset import Dataset
     from plainleaf.data.tables import Table
+    from plainleaf.tree.tree import Tree
 
 
 @names_unknown_options()
@@ -61,6 +59,7 @@ def fit(
     search: str = "greedy",
     time_limit: float | None = None,
     leaves: str = "constant",
+    max_rows: int | None = None,
     threads: int | None = None,
     progress: bool = False,
 ) -> Model:
@@ -68,6 +67,7 @@ def fit(
 
     Args:
         data: a path; a pandas, Polars or Arrow table; a dict of columns; or a 2-D array.
+            Also a DuckDB relation, a PySpark frame or a Polars lazy frame, of any size.
         target, weights, exposure: a column name, or one value a row.
         predictors, exclude: the columns to use, or not to use. By default, all the others.
         categorical: columns to treat as categories, or {name: levels in order}.
@@ -76,41 +76,62 @@ def fit(
         forward_by: a column, such as the year. Each fold is predicted from earlier rows only.
         folds: as below; also a scikit-learn splitter, or its pairs of train and test rows.
         no_exposure: "leave_out" leaves out, and counts, rows with a claim but no exposure.
+        max_rows: the most rows of a file or an engine's data to hold in memory.
         threads: by default, or with -1, all cores. The result does not depend on it.
         progress: show a bar on standard error during long work.
     """
     given = {name: value for name, value in locals().items() if name in ALLOWED}
-    table = as_table(data)
-    if isinstance(folds, str):
-        exclude = [*([exclude] if isinstance(exclude, str) else exclude or ()), folds]
-    rows = training_set(
-        table,
-        target,
-        predictors=predictors,
-        exclude=exclude,
-        categorical=categorical,
-        weights=weights,
-        exposure=exposure,
-        offset=offset,
-        groups=groups,
-        forward_by=forward_by,
-        no_exposure=no_exposure,
-    )
-    plan = None
-    if are_own_folds(folds):
-        plan = own_plan(table, rows, folds, whole_number("seed", seed, 0))
-        given["folds"] = max(len(plan.folds), 2)
-    given["monotone"] = _by_predictor(table, rows, monotone)
-    options = Options(**given, own_folds=plan is not None).checked()
-    if predictors is None:
-        refuse_unused_exposure(rows, options)
-    threads = checked_threads(threads)
-    with tree_progress(progress) as on_tree:
-        tree = fit_with_evidence(rows, options, plan, threads, on_tree)
-    used = {*vars(rows.roles).values(), *(predictor.name for predictor in rows.predictors)}
-    unused = tuple(name for name in table.names if name not in used)
-    _tell(tree.provenance.notices)
+    columns = {
+        "target": target,
+        "predictors": predictors,
+        "exclude": without_fold_column(exclude, folds),
+        "categorical": categorical,
+        "weights": weights,
+        "exposure": exposure,
+        "offset": offset,
+        "groups": groups,
+        "forward_by": forward_by,
+        "no_exposure": no_exposure,
+    }
+    source, threads = opened(data, max_rows), checked_threads(threads)
+    head = source.head if isinstance(source, Engine) else as_table(source)
+    if isinstance(monotone, Mapping):
+        given["monotone"] = {head.require(str(name)): sign for name, sign in monotone.items()}
+    if isinstance(source, Engine):
+        tree = _fit_in_engine(source, columns, given, threads, progress)
+    else:
+        tree = _fit_in_memory(head, columns, given, threads, progress)
+    used = {*vars(tree.roles).values(), *(predictor.name for predictor in tree.predictors)}
+    unused = tuple(name for name in head.names if name not in used)
+    tell(tree.provenance.notices)
     return Model(tree.with_provenance(left_out_columns=unused))
+
+
+def _fit_in_memory(
+    table: Table,
+    columns: dict[str, Any],
+    given: dict[str, Any],
+    threads: int | None,
+    progress: bool,
+) -> Tree:
+    rows, options, plan = prepared(table, columns, given)
+    with tree_progress(progress) as on_tree:
+        return fit_with_evidence(rows, options, plan, threads, on_tree)
+
+
+def _fit_in_engine(
+    engine: Engine,
+    columns: dict[str, Any],
+    given: dict[str, Any],
+    threads: int | None,
+    progress: bool,
+) -> Tree:
+    from plainleaf.engines.fitting import fit_in_engine, use_columns
+
+    columns, engine.shows_progress = use_columns(engine, columns, given["folds"]), progress
+    if engine.fits_in_memory:
+        return _fit_in_memory(as_table(engine.whole()), columns, given, threads, progress)
+    return fit_in_engine(engine, columns, given, threads)
 
 
 fit.__doc__ = (fit.__doc__ or "").rstrip() + "".join(
@@ -135,7 +156,7 @@ def from_rules(text: str, data: Any = None, target: Any = None, *, weights: Any 
     from plainleaf.rules.typed_tree import typed_tree
 
     tree = typed_tree(text, data, target, weights)
-    _tell(tree.provenance.notices)
+    tell(tree.provenance.notices)
     return Model(tree)
 
 
@@ -147,7 +168,7 @@ def from_sklearn(
     from plainleaf.scikit.imported_tree import imported_tree
 
     tree = imported_tree(estimator, data, target, weights)
-    _tell(tree.provenance.notices)
+    tell(tree.provenance.notices)
     return Model(tree)
 
 
@@ -168,79 +189,5 @@ def tariff(
                 f"The {role} must be a model, from `fit` or `load`, not {type(model).__name__}."
             )
     tree = tariff_tree(frequency.tree, severity.tree, target, power)
-    _tell(tree.provenance.notices)
+    tell(tree.provenance.notices)
     return Model(tree)
-
-
-@names_unknown_options(training_set)
-def interaction_report(
-    data: Any,
-    target: Any,
-    *,
-    loss: str = "squared",
-    power: float | None = None,
-    seed: int = 0,
-    **columns: Any,
-) -> InteractionReport:
-    """The test of `find_interactions` in words, as `plainleaf interactions` prints it."""
-    from plainleaf.checks.interactions.interaction_report import report_on_data
-
-    options = Options(loss=loss, power=power, seed=seed).checked()
-    return report_on_data(training_set(data, target, **columns), options)
-
-
-@names_unknown_options(training_set)
-def find_interactions(
-    data: Any,
-    target: Any,
-    *,
-    loss: str = "squared",
-    power: float | None = None,
-    seed: int = 0,
-    **columns: Any,
-) -> pl.DataFrame:
-    """Search for interactions on some rows, and test them on others against an additive model.
-
-    `columns` takes predictors, exclude, categorical, weights and exposure, as `fit` does.
-    """
-    from plainleaf.checks.interactions.pairs_text import findings_table
-
-    rows = training_set(data, target, **columns)
-    _tell(rows.notices)
-    return findings_table(rows, Options(loss=loss, power=power, seed=seed).checked())
-
-
-@names_unknown_options(training_set)
-def compare(
-    data: Any,
-    target: Any,
-    *,
-    loss: str = "squared",
-    power: float | None = None,
-    folds: int = 10,
-    seed: int = 0,
-    **columns: Any,
-) -> Any:
-    """Score a tree, a line and linear leaves: inside the data, and at its edges.
-
-    `columns` takes predictors, exclude, categorical, weights and exposure, as `fit` does.
-    """
-    from plainleaf.checks.compare.backtest_text import comparison
-
-    rows = training_set(data, target, **columns)
-    _tell(rows.notices)
-    return comparison(rows, Options(loss=loss, power=power, folds=folds, seed=seed).checked())
-
-
-def _tell(notices: Iterable[str]) -> None:
-    for notice in notices:
-        warnings.warn(notice, PlainleafWarning, stacklevel=4)
-
-
-def _by_predictor(table: Table, rows: Dataset, monotone: Any) -> Any:
-    if not isinstance(monotone, Mapping):
-        return monotone  # None, or something for Options to refuse
-    signs = {table.require(str(name)): sign for name, sign in monotone.items()}
-    for name in signs.keys() - {predictor.name for predictor in rows.predictors}:
-        raise PlainleafError(f"monotone names {name!r}, which is not among the predictors.")
-    return signs

@@ -1,5 +1,8 @@
 """The errors and warnings that plainleaf raises."""
 
+import warnings
+from collections.abc import Iterable
+
 
 class PlainleafError(ValueError):
     """Bad input. The message names the cause and the place."""
@@ -11,3 +14,9 @@ class PlainleafWarning(UserWarning):
 
 class ExtrapolationWarning(PlainleafWarning):
     """Rows lie beyond the training range, or have levels that training never had."""
+
+
+def tell(notices: Iterable[str]) -> None:
+    """Warn of each, at the line that called one of the public functions."""
+    for notice in notices:
+        warnings.warn(notice, PlainleafWarning, stacklevel=4)

@@ -10,6 +10,8 @@ import numpy as np
 
 from plainleaf import prediction
 from plainleaf.data.encoding import encode
+from plainleaf.engines.engine import Engine
+from plainleaf.engines.sources import opened
 from plainleaf.errors import ExtrapolationWarning
 from plainleaf.summary import measures, printed
 from plainleaf.tree.routing import find_leaves
@@ -25,6 +27,7 @@ if TYPE_CHECKING:
     from plainleaf.arrays import Floats, Ints
     from plainleaf.atomic import PathLike
     from plainleaf.checks.drift.drift_text import DriftReport
+    from plainleaf.checks.drift.leaf_tests import LeafTotals
     from plainleaf.checks.explain.explanation import Explanation
     from plainleaf.checks.interactions.interaction_report import InteractionReport
     from plainleaf.checks.score.score_record import Scorecard
@@ -98,9 +101,16 @@ class Model:
     def augment(
         self, frame: Any, *, rates: bool = False, exposure: Any = None, offset: Any = None
     ) -> Any:
-        """A copy of your table with the columns of `audit` added. A pandas index is kept."""
+        """A copy of your table with the columns of `audit` added. A pandas index is kept.
+
+        A DuckDB relation or a PySpark frame stays one, and gains prediction, leaf and support.
+        """
         from plainleaf.checks.support.audit import augmented
 
+        if isinstance(frame := opened(frame), Engine):
+            from plainleaf.engines.scoring import augment_in_engine
+
+            return augment_in_engine(self.tree, frame, rates, exposure, offset)
         return augmented(self.tree, frame, rates, exposure, offset)
 
     def explain(self, row: Any, *, rates: bool = False) -> Explanation:
@@ -153,6 +163,7 @@ class Model:
         target: Any = None,
         by: str | Sequence[str] = (),
         bins: int = 10,
+        max_rows: int | None = None,
     ) -> Scorecard:
         """How well the tree, its line and a constant predict rows that they have not seen.
 
@@ -162,21 +173,25 @@ class Model:
         """
         from plainleaf.checks.score.scorecard import scorecard
 
+        if isinstance(data := opened(data, max_rows), Engine):
+            from plainleaf.engines.scoring import score_in_engine
+
+            return score_in_engine(self.tree, data, against, target, by, bins)
         return scorecard(self.tree, data, against, target, by, bins)
 
-    def actual_vs_expected(self, data: Any, target: Any = None) -> pl.DataFrame:
+    def actual_vs_expected(
+        self, data: Any, target: Any = None, *, max_rows: int | None = None
+    ) -> pl.DataFrame:
         """By leaf, what happened in new data against what the tree predicts, with uncertainty."""
         from plainleaf.checks.drift.drift_text import drift_table
 
-        rows = self._rows(data, target)
-        assert rows is not None
-        return drift_table(self.tree, rows)
+        return drift_table(self.tree, *self._new_rows(data, target, max_rows))
 
-    def drift(self, data: Any, target: Any = None) -> DriftReport:
+    def drift(self, data: Any, target: Any = None, *, max_rows: int | None = None) -> DriftReport:
         """The table of `actual_vs_expected`, with its totals and a verdict in words."""
         from plainleaf.checks.drift.drift_text import drift_report
 
-        return drift_report(self.tree, prediction.labelled_rows(self.tree, data, target))
+        return drift_report(self.tree, *self._new_rows(data, target, max_rows))
 
     def interaction_report(
         self, data: Any = None, target: Any = None, *, seed: int = 0
@@ -355,6 +370,15 @@ class Model:
         from plainleaf.model_file.storage import write_model
 
         write_model(self.tree, path)
+
+    def _new_rows(
+        self, data: Any, target: Any, max_rows: int | None
+    ) -> tuple[Dataset, LeafTotals | None]:
+        if isinstance(data := opened(data, max_rows), Engine):
+            from plainleaf.engines.scoring import drift_in_engine
+
+            return drift_in_engine(self.tree, data, target)
+        return prediction.labelled_rows(self.tree, data, target), None
 
     def _rows(self, data: Any, target: Any) -> Dataset | None:
         return None if data is None else prediction.labelled_rows(self.tree, data, target)

@@ -12,6 +12,7 @@ import plainleaf
 from plainleaf.data.encoding import encode
 from plainleaf.data.training import training_set
 from plainleaf.growing.fitting import fit_tree
+from plainleaf.growing.folds import FoldPlan
 from plainleaf.growing.linear import split_search
 from plainleaf.model_file.validation import first_fault
 from plainleaf.tree.equations import Equation, Offsets, Slope
@@ -201,7 +202,9 @@ def test_each_rule_picks_its_size_from_the_table():
 
 def test_held_out_predictions_come_from_the_other_folds():
     rows, folds = training_set(WAVE, "y"), np.arange(len(X)) % 2
-    fitted = fit_tree(rows, Options(leaves="linear", max_depth=0, prune="min"), folds)
+    fitted = fit_tree(
+        rows, Options(leaves="linear", max_depth=0, prune="min"), FoldPlan.labelled(folds)
+    )
     others = fit(pl.DataFrame(WAVE).filter(folds == 1), max_depth=0).predict(WAVE)
     assert fitted.held_out[folds == 0] == pytest.approx(others[folds == 0], abs=0.02)
 

@@ -20,6 +20,7 @@ COMMANDS = {
     "worked": "Write out the arithmetic behind the tree.",
     "score": "Measure a model and its rivals on held-out data.",
     "tariff": "Multiply a frequency model by a severity model.",
+    "bands": "Cut one predictor into bands, for use in a GLM.",
     "prune": "Cut a tree back to a given alpha, cp or number of leaves.",
     "compare": "Back-test a tree against a line, inside the data and at its edges.",
     "interactions": "State the tree's interactions, and test for them in the data.",

@@ -5,13 +5,10 @@ from typing import Any
 import click
 import polars as pl
 
-from plainleaf import api
+from plainleaf import analyses
 from plainleaf.cli import common
 from plainleaf.cli.file_options import Reader, reading_options
 from plainleaf.data.files.writing import free_names, writer_for
-from plainleaf.errors import PlainleafError
-
-_DIRECTIONS = {"1": 1, "+1": 1, "up": 1, "-1": -1, "down": -1}
 
 
 @click.command()
@@ -26,8 +23,7 @@ _DIRECTIONS = {"1": 1, "+1": 1, "up": 1, "-1": -1, "down": -1}
 @common.json_option
 @common.markdown_option
 @common.role_options
-@common.fit_options("loss", "power", "seed")
-@click.option("--folds", default=10, show_default=True, help="The folds of cross-validation.")
+@common.fit_options("loss", "power", "folds", "seed")
 @reading_options
 def bands(
     data: str,
@@ -47,7 +43,7 @@ def bands(
     """
     common.refuse_overwrite([output], data)
     table = read(data)
-    found = api.bands(
+    found = analyses.bands(
         table,
         column=column,
         monotone=common.directions([f"{column}={monotone}"] if monotone else []),

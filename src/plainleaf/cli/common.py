@@ -19,6 +19,7 @@ Decorator = Callable[[Command], Command]
 Reader = Callable[[str], Table]
 
 _ROLES = ("weights", "exposure", "no_exposure", "offset", "groups", "forward_by")
+_DIRECTIONS = {"1": 1, "+1": 1, "up": 1, "-1": -1, "down": -1}
 
 
 def stacked(*decorators: Decorator) -> Decorator:
@@ -63,9 +64,7 @@ json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON, 
 markdown_option = click.option("--markdown", is_flag=True, help="Print Markdown with LaTeX.")
 seed_option = fit_options("seed")
 
-column_options = stacked(
-    _names("--predictors", "Use only these columns. Separate with commas, or repeat the option."),
-    _names("--exclude", "Leave these columns out."),
+role_options = stacked(
     _names("--categorical", "Treat these as categories. For an order: 'size=S<M<L'."),
     click.option("--weights", metavar="NAME", help="The column of row weights."),
     click.option("--exposure", metavar="NAME", help="The column of exposure, such as years."),
@@ -79,6 +78,11 @@ column_options = stacked(
     click.option("--offset", metavar="NAME", help="Another model's predictions, to be corrected."),
     click.option("--groups", metavar="NAME", help="Rows that share this value share a fold."),
     click.option("--forward-by", metavar="NAME", help="Test only on rows that come later in this."),
+)
+column_options = stacked(
+    _names("--predictors", "Use only these columns. Separate with commas, or repeat the option."),
+    _names("--exclude", "Leave these columns out."),
+    role_options,
 )
 loss_options = fit_options("loss", "power")
 
@@ -97,6 +101,12 @@ def split_names(given: Iterable[str], table: Table) -> list[str]:
 
 def column_arguments(table: Table, options: dict[str, Any]) -> dict[str, Any]:
     """Take what `column_options` added out of `options`, as arguments for the Python functions."""
+    chosen = {name: split_names(options.pop(name), table) for name in ("predictors", "exclude")}
+    return {name: names or None for name, names in chosen.items()} | role_arguments(table, options)
+
+
+def role_arguments(table: Table, options: dict[str, Any]) -> dict[str, Any]:
+    """The same for `role_options`."""
     categorical: dict[str, list[str] | None] = {}
     for text in options.pop("categorical"):
         name, is_ordered, levels = text.partition("=")
@@ -104,12 +114,15 @@ def column_arguments(table: Table, options: dict[str, Any]) -> dict[str, Any]:
             categorical[name.strip()] = [level.strip() for level in levels.split("<")]
         else:
             categorical |= dict.fromkeys(split_names([text], table))
-    return {
-        "predictors": split_names(options.pop("predictors"), table) or None,
-        "exclude": split_names(options.pop("exclude"), table) or None,
-        "categorical": categorical or None,
-        **{name: options.pop(name) for name in _ROLES},
-    }
+    return {"categorical": categorical or None, **{name: options.pop(name) for name in _ROLES}}
+
+
+def directions(given: Iterable[str]) -> dict[str, int] | None:
+    pairs = [part.rpartition("=") for text in given for part in text.split(",")]
+    for name, _, sign in pairs:
+        if not name or sign.strip() not in _DIRECTIONS:
+            raise PlainleafError(f"--monotone takes NAME=1 or NAME=-1, not {','.join(given)!r}.")
+    return {name.strip(): _DIRECTIONS[sign.strip()] for name, _, sign in pairs} or None
 
 
 def open_model(path: str, data: Table | None = None, target: str | None = None) -> Model:

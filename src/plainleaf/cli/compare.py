@@ -4,7 +4,7 @@ from typing import Any
 
 import click
 
-from plainleaf import api
+from plainleaf import analyses
 from plainleaf.cli import common
 from plainleaf.cli.file_options import reading_options
 
@@ -16,8 +16,7 @@ from plainleaf.cli.file_options import reading_options
 @common.markdown_option
 @common.column_options
 @common.loss_options
-@click.option("--folds", default=10, show_default=True, help="Folds of cross-validation.")
-@common.seed_option
+@common.fit_options("folds", "find_groups", "seed")
 @reading_options
 def compare(data: str, as_json: bool, markdown: bool, read: common.Reader, **options: Any) -> None:
     """Score a tree, a line and linear leaves on DATA: inside it, and at its edges.
@@ -31,4 +30,4 @@ def compare(data: str, as_json: bool, markdown: bool, read: common.Reader, **opt
     """
     table = read(data)
     columns = common.column_arguments(table, options)
-    common.emit(api.compare(table, **columns, **options), as_json, markdown)
+    common.emit(analyses.compare(table, **columns, **options), as_json, markdown)

@@ -2,10 +2,8 @@
 
 import click
 
-from plainleaf.checks.drift.drift_text import drift_report
 from plainleaf.cli import common
-from plainleaf.cli.file_options import reading_options
-from plainleaf.prediction import labelled_rows
+from plainleaf.cli.file_options import Reader, max_rows_option, reading_options
 
 
 @click.command()
@@ -14,6 +12,7 @@ from plainleaf.prediction import labelled_rows
 @common.json_option
 @common.markdown_option
 @common.rules_data_options
+@max_rows_option
 @reading_options
 def drift(
     model_path: str,
@@ -22,7 +21,8 @@ def drift(
     markdown: bool,
     rules_data: str | None,
     target: str | None,
-    read: common.Reader,
+    max_rows: int | None,
+    read: Reader,
 ) -> None:
     """Set actual against expected for each leaf of MODEL, on new DATA that has the response.
 
@@ -33,5 +33,6 @@ def drift(
     plainleaf drift frequency.json this_year.csv
     """
     training = read(rules_data) if rules_data else None
-    tree = common.open_model(model_path, training, target if rules_data else None).tree
-    common.emit(drift_report(tree, labelled_rows(tree, read(data), target)), as_json, markdown)
+    model = common.open_model(model_path, training, target if rules_data else None)
+    source, _ = read.any_size(data, max_rows)
+    common.emit(model.drift(source, target), as_json, markdown)

@@ -8,8 +8,11 @@ from typing import Any
 import click
 
 from plainleaf.data import files
+from plainleaf.data.containers import Table
 from plainleaf.data.files.batches import FileTable
 from plainleaf.data.files.read_options import CHOICES, ReadOptions
+from plainleaf.engines.engine import Engine
+from plainleaf.engines.sources import opened
 
 
 @dataclass(frozen=True)
@@ -20,6 +23,14 @@ class Reader:
 
     def __call__(self, path: str) -> FileTable:
         return files.read(path, **self.options)
+
+    def any_size(self, path: str, max_rows: int | None) -> tuple[Engine | Table, Table]:
+        """The table, or an engine if it is too large; and a table that has its columns."""
+        source = opened(path, max_rows, **self.options)
+        if not isinstance(source, Engine):
+            return source, source
+        source.shows_progress = True
+        return source, source.head
 
     def batches(self, path: str) -> Iterator[FileTable]:
         return files.read_batches(path, **self.options)
@@ -32,6 +43,10 @@ def _choice(name: str, text: str) -> Any:
 def _count(flag: str, text: str, metavar: str = "N") -> Any:
     return click.option(flag, type=int, metavar=metavar, help=text)
 
+
+max_rows_option = click.option(
+    "--max-rows", type=int, metavar="N", help="The most rows of a large file to hold in memory."
+)
 
 _OPTIONS = (
     click.option("--sheet", metavar="NAME", help="A workbook's sheet, by name or number."),

@@ -6,23 +6,13 @@ import click
 
 from plainleaf import api
 from plainleaf.cli import common
-from plainleaf.cli.file_options import reading_options
+from plainleaf.cli.file_options import Reader, max_rows_option, reading_options
 from plainleaf.data.description import column_types
-from plainleaf.errors import PlainleafError
 from plainleaf.summary.printed import model_blocks
 from plainleaf.tree.options import ALLOWED
 from plainleaf.wording.document import as_json as json_text
 from plainleaf.wording.document import as_text, visible
 
-_DIRECTIONS = {"1": 1, "+1": 1, "up": 1, "-1": -1, "down": -1}
-
-
-def _directions(given: tuple[str, ...]) -> dict[str, int] | None:
-    pairs = [part.rpartition("=") for text in given for part in text.split(",")]
-    for name, _, sign in pairs:
-        if not name or sign.strip() not in _DIRECTIONS:
-            raise PlainleafError(f"--monotone takes NAME=1 or NAME=-1, not {','.join(given)!r}.")
-    return {name.strip(): _DIRECTIONS[sign.strip()] for name, _, sign in pairs} or None
 
 
 @click.command()
@@ -34,13 +24,15 @@ def _directions(given: tuple[str, ...]) -> dict[str, int] | None:
 @common.column_options
 @common.fit_options(*ALLOWED)
 @click.option("--threads", type=int, help="By default, or with -1, all cores.")
+@max_rows_option
 @reading_options
 def fit(
     data: str,
     output: str | None,
     report: str | None,
     as_json: bool,
-    read: common.Reader,
+    max_rows: int | None,
+    read: Reader,
     **options: Any,
 ) -> None:
     """Fit a tree to DATA (CSV, TSV, xlsx, Parquet, or - for standard input), and print it.
@@ -53,16 +45,16 @@ def fit(
     plainleaf fit policies.csv --target claims --exposure years --loss poisson
     """
     common.refuse_overwrite([output, report], data)
-    table = read(data)
-    options["monotone"] = _directions(options["monotone"])
+    source, table = read.any_size(data, max_rows)
+    options["monotone"] = common.directions(options["monotone"])
     columns = common.column_arguments(table, options)
-    model = api.fit(table, **columns, **options, progress=True)
+    model = api.fit(source, **columns, **options, progress=True)
     click.echo(visible("\n".join(column_types(model.tree.predictors))), err=True)
     if output:
         model.save(output)
         click.echo(f"Saved the model to {output}.", err=True)
     if report:
-        click.echo(str(model.report(report, table)), err=True)
+        click.echo(str(model.report(report, table if source is table else None)), err=True)
     # The notices have gone to standard error already.
     tree = model.tree.with_provenance(notices=())
     click.echo(json_text(model.summary().to_dict()) if as_json else as_text(model_blocks(tree)))

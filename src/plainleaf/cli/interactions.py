@@ -5,20 +5,18 @@ from typing import Any
 import click
 from click.core import ParameterSource
 
-from plainleaf.checks.interactions.interaction_report import report_on_data, report_on_tree
+from plainleaf import analyses
 from plainleaf.cli import common
 from plainleaf.cli.file_options import reading_options
-from plainleaf.data.training import training_set
 from plainleaf.errors import PlainleafError
-from plainleaf.tree.options import Options
 
 
 def _refuse_with_model(names: list[str]) -> None:
     for name in names:
         if click.get_current_context().get_parameter_source(name) is not ParameterSource.DEFAULT:
             raise PlainleafError(
-                f"--{name} is for data alone: plainleaf interactions DATA --target NAME. With a"
-                " MODEL, the test uses the model's own columns and loss."
+                f"--{name.replace('_', '-')} is for data alone: plainleaf interactions DATA"
+                " --target NAME. With a MODEL, the test uses the model's own columns and loss."
             )
 
 
@@ -31,7 +29,7 @@ def _refuse_with_model(names: list[str]) -> None:
 @common.markdown_option
 @common.seed_option
 @common.column_options
-@common.loss_options
+@common.fit_options("loss", "power", "find_groups")
 @reading_options
 def interactions(
     first: str,
@@ -61,16 +59,17 @@ def interactions(
         if first.lower().endswith(".json"):
             raise PlainleafError(f"--target needs data: plainleaf interactions {first} DATA.")
         source = read(first)
-        rows = training_set(source, target, **common.column_arguments(source, given))
-        report = report_on_data(rows, Options(**given, seed=seed).checked())
+        columns = common.column_arguments(source, given)
+        report = analyses.interaction_report(source, target, seed=seed, **columns, **given)
     elif not data and first.lower().endswith((".csv", ".tsv", ".xlsx", ".parquet", ".gz")):
         raise PlainleafError(f"To test {first} for interactions, give --target NAME.")
     else:
         _refuse_with_model(list(given))
         table = read(data) if data else None
-        tree = common.open_model(first, table if target else None, target).tree
+        model = common.open_model(first, table if target else None, target)
+        tree = model.tree
         has_own_target = table is not None and not target and table.find(tree.roles.target)
         if has_own_target and tree.provenance.origin == "typed":  # rules may lack their values
-            tree = common.open_model(first, table, tree.roles.target).tree
-        report = report_on_tree(tree, table, target, seed)
+            model = common.open_model(first, table, tree.roles.target)
+        report = model.interaction_report(table, target, seed=seed)
     common.emit(report, as_json, markdown)

@@ -3,7 +3,7 @@
 import click
 
 from plainleaf.cli import common
-from plainleaf.cli.file_options import reading_options
+from plainleaf.cli.file_options import Reader, max_rows_option, reading_options
 
 
 @click.command()
@@ -22,6 +22,7 @@ from plainleaf.cli.file_options import reading_options
 @common.json_option
 @common.markdown_option
 @common.rules_data_options
+@max_rows_option
 @reading_options
 def score(
     model_path: str,
@@ -33,7 +34,8 @@ def score(
     markdown: bool,
     rules_data: str | None,
     target: str | None,
-    read: common.Reader,
+    max_rows: int | None,
+    read: Reader,
 ) -> None:
     """Measure how well MODEL predicts DATA, which it should not have been fitted on.
 
@@ -45,6 +47,8 @@ def score(
     """
     training = read(rules_data) if rules_data else None
     model = common.open_model(model_path, training, target if rules_data else None)
-    table = read(data)
+    source, table = read.any_size(data, max_rows)
     rivals, columns = common.split_names(against, table), common.split_names(by, table)
-    common.emit(model.score(table, rivals, target=target, by=columns, bins=bins), as_json, markdown)
+    common.emit(
+        model.score(source, rivals, target=target, by=columns, bins=bins), as_json, markdown
+    )

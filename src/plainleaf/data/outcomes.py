@@ -16,6 +16,10 @@ from plainleaf.numbers import exact
 from plainleaf.phrases import counted
 
 Orders = Mapping[str, Sequence[Any] | None]  # declared categories, with their order if any
+LEAVE_OUT_UNEXPOSED = (
+    "Correct the exposure, or leave such rows out with --no-exposure leave_out "
+    '(no_exposure="leave_out" in Python).'
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -124,7 +128,7 @@ def _usable_rows(
     kept = has_target = ~np.isnan(y)
     if not kept.any():
         raise PlainleafError(f"No usable rows: the target {target!r} is missing in every row.")
-    left_out = {f"with no value of {target!r}": ~kept}
+    counts, lost = [np.count_nonzero(~kept), 0, 0, 0], 0.0
     for role in ("weights", "exposure"):
         if role not in found:
             continue
@@ -132,21 +136,30 @@ def _usable_rows(
         zero = kept & (values[role] == 0)
         kept = kept & ~zero
         if role == "weights":
-            left_out["with zero weight"] = zero
+            counts[1] = np.count_nonzero(zero)
         else:
             claims = zero & (y != 0)
             if claims.any() and no_exposure == "refuse":
                 raise _claim_without_exposure(found[role], claims, y, target)
-            left_out["with zero exposure and zero target"] = zero & ~claims
-            left_out[f"with zero exposure, where {target!r} adds up to {y[claims].sum():,.12g}"] = (
-                claims
-            )
+            counts[2:] = np.count_nonzero(zero & ~claims), np.count_nonzero(claims)
+            lost = y[claims].sum()
         if not kept.any():
             raise PlainleafError(
                 f"No usable rows: all values of the {role} ({found[role].name!r}) are zero."
             )
-    counts = {why: int(np.count_nonzero(rows)) for why, rows in left_out.items()}
-    return kept, [f"Left out {counted(n, 'row')} {why}." for why, n in counts.items() if n]
+    return kept, left_out_notices(target, counts, lost)
+
+
+def left_out_notices(target: str, counts: Sequence[Any], lost: float) -> list[str]:
+    reasons = (
+        f"with no value of {target!r}",
+        "with zero weight",
+        "with zero exposure and zero target",
+        f"with zero exposure, where {target!r} adds up to {lost:,.12g}",
+    )
+    return [
+        f"Left out {counted(n, 'row')} {why}." for why, n in zip(reasons, counts, strict=True) if n
+    ]
 
 
 def _claim_without_exposure(
@@ -157,6 +170,5 @@ def _claim_without_exposure(
         exposure.name,
         row,
         f"the exposure is zero, but {target!r} is {exact(y[row])}. The data has "
-        f"{counted(int(claims.sum()), 'such row')}. Correct the exposure, or leave such rows out "
-        'with --no-exposure leave_out (no_exposure="leave_out" in Python).',
+        f"{counted(int(claims.sum()), 'such row')}. {LEAVE_OUT_UNEXPOSED}",
     )

@@ -27,7 +27,7 @@ from plainleaf.data.text.cells import category_labels, typed_column
 from plainleaf.data.text.dates import written_date
 from plainleaf.data.text.numerals import numeral
 from plainleaf.errors import PlainleafError
-from plainleaf.phrases import counted, listed
+from plainleaf.phrases import listed
 
 Names = str | Iterable[str]
 
@@ -52,7 +52,7 @@ def training_set(
 ) -> Dataset:
     """The rows and columns to learn from. What is left out by default is told in `notices`."""
     table = as_table(data)
-    orders = _declared_categories(table, categorical)
+    orders = declared_categories(table, categorical)
     other_roles = {"offset": offset, "groups": groups, "forward_by": forward_by}
     outcomes = read_outcomes(
         table, target, weights, exposure, no_exposure=no_exposure, orders=orders, **other_roles
@@ -134,18 +134,18 @@ def evaluation_set(
     return rows
 
 
-def _resolved(table: Table, names: Names) -> list[str]:
+def resolved_names(table: Table, names: Names) -> list[str]:
     several = isinstance(names, Iterable) and not isinstance(names, str)
     return list(dict.fromkeys(table.require(str(name)) for name in (names if several else [names])))
 
 
-def _declared_categories(
+def declared_categories(
     table: Table, categorical: Names | Mapping[str, Sequence[Any] | None] | None
 ) -> dict[str, Sequence[Any] | None]:
     """The columns to treat as categories, each with its levels if it is ordered."""
     if isinstance(categorical, Mapping):
         return {table.require(str(name)): levels for name, levels in categorical.items()}
-    return {} if categorical is None else dict.fromkeys(_resolved(table, categorical))
+    return {} if categorical is None else dict.fromkeys(resolved_names(table, categorical))
 
 
 def _candidates(
@@ -155,8 +155,8 @@ def _candidates(
     exclude: Names | None,
     declared: Iterable[str],
 ) -> tuple[list[str], list[str]]:
-    excluded = set() if exclude is None else set(_resolved(table, exclude))
-    chosen = [] if predictors is None else _resolved(table, predictors)
+    excluded = set() if exclude is None else set(resolved_names(table, exclude))
+    chosen = [] if predictors is None else resolved_names(table, predictors)
     for name in (*chosen, *declared):
         if outcomes.columns.get(name) == "target":
             raise PlainleafError(f"{name!r} is the target, so it cannot also be a predictor.")
@@ -266,15 +266,19 @@ def _doubts(predictor: Predictor, is_plain_text: bool) -> Iterator[str]:
             )
 
 
+def refuse_many_levels(predictor: Predictor) -> None:
+    if len(predictor.levels) > MAX_LEVELS:
+        raise PlainleafError(
+            f"Column {predictor.name!r} has {len(predictor.levels):,} levels; the limit is "
+            f"{MAX_LEVELS:,}. Group them, or leave the column out with {fit_option('exclude')}."
+        )
+
+
 def _coded(
     table: Table, predictor: Predictor, column: Labels, outcomes: Outcomes, out: Floats
 ) -> Floats:
     name, levels = predictor.name, predictor.levels
-    if len(levels) > MAX_LEVELS:
-        raise PlainleafError(
-            f"Column {name!r} has {counted(len(levels), 'level')}; the limit is {MAX_LEVELS:,}. "
-            f"Group them, or leave the column out with {fit_option('exclude')}."
-        )
+    refuse_many_levels(predictor)
     codes = level_codes(table, name, column, levels, out)
     if predictor.kind is Kind.ORDERED and (new := outcomes.usable(codes) == NEW_LEVEL).any():
         row = int(new.argmax() if outcomes.rows is None else outcomes.rows[new.argmax()])

@@ -61,19 +61,19 @@ class Fitted:
 def fit_tree(
     data: Dataset,
     options: Options,
-    plan: FoldPlan | Ints | None = None,
+    plan: FoldPlan | None = None,
     threads: int | None = None,
     progress: Progress | None = None,
 ) -> Fitted:
     """A tree with its statistics. Ranges, the line and intervals are for the caller to add.
 
-    Rows with an offset must come through `as_corrections`. `plan` may be each row's fold number.
+    Rows with an offset must come through `as_corrections`.
     """
     check_fit(data, options)
     if not options.is_cross_validated or len(data) == 1:
         plan = None
-    elif not isinstance(plan, FoldPlan):
-        plan = plan_folds(data, options) if plan is None else FoldPlan.labelled(plan)
+    elif plan is None:
+        plan = plan_folds(data, options)
     limited = capped(data, options.cap)
     fit = _fit_in_own_order if options.leaves == "linear" else _fit_in_safe_units
     fitted = fit(limited, options, plan, threads, progress)

@@ -8,7 +8,7 @@ from plainleaf.arrays import Bools, Floats, Ints
 from plainleaf.data.dataset import Dataset
 from plainleaf.errors import PlainleafError
 from plainleaf.growing.related import evident_groups
-from plainleaf.growing.shuffling import shuffled_ranks as shuffled_ranks
+from plainleaf.growing.shuffling import shuffled_ranks
 from plainleaf.tree.options import Options
 
 

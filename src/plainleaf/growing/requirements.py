@@ -57,6 +57,8 @@ def check_fit(data: Dataset, options: Options) -> None:
         )
     kinds = {predictor.name: predictor.kind for predictor in data.predictors}
     for name in options.monotone or {}:
+        if name not in kinds:
+            raise PlainleafError(f"monotone names {name!r}, which is not among the predictors.")
         if kinds[name] is Kind.CATEGORICAL:
             raise PlainleafError(
                 f"monotone names {name!r}, whose levels have no order. Give it ordered levels."

@@ -30,6 +30,12 @@ def choice_notes(pruning: Pruning) -> dict[int, str]:
     return notes
 
 
+def validation_name(pruning: Pruning) -> str:
+    if pruning.folds == 1:
+        return "a test on held-out rows"
+    return f"{pruning.folds}-fold cross-validation"
+
+
 def size_sentence(tree: Tree) -> str:
     pruning, options = tree.provenance.pruning, tree.provenance.options
     if pruning is None or pruning.cv_error is None:
@@ -46,7 +52,7 @@ def size_sentence(tree: Tree) -> str:
         counted(int(pruning.leaves[position]), "leaf", "leaves")
         for position in (pruning.chosen, pruning.by_min)
     )
-    validation = f"{pruning.folds}-fold cross-validation"
+    validation = validation_name(pruning)
     if pruning.rule == "poisson":
         return (
             f"Size: {size}. Each row sums up many events, so every split was kept that is too"

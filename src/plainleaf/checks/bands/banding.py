@@ -84,5 +84,3 @@ class Sample:
             return replace(banding, of_missing=len(edges) - 1)
         distances = np.abs(self.cells.means(edges[:-1], edges[1:]) - self._missing_mean)
         return replace(banding, of_missing=int(distances.argmin()))
-
-

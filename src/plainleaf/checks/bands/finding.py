@@ -18,7 +18,7 @@ from plainleaf.checks.score.rivals import actuals_of
 from plainleaf.data.dataset import Dataset
 from plainleaf.data.predictors import Kind, Predictor
 from plainleaf.errors import PlainleafError
-from plainleaf.growing.folds import plan_folds
+from plainleaf.growing.folds import FoldPlan, plan_folds
 from plainleaf.growing.requirements import check_fit
 from plainleaf.numbers import percent, rounded
 from plainleaf.phrases import counted, in_words
@@ -31,7 +31,7 @@ _MOST_BANDS = 100
 _THIN_SHARE = 0.01  # of the weight
 
 
-def find_bands(given: Dataset, n: int | None, options: Options) -> Bands:
+def find_bands(given: Dataset, n: int | None, options: Options, own_plan: FoldPlan | None) -> Bands:
     """The bands, as `plainleaf.bands` describes them."""
     loss, predictor = options.fitted_loss, given.predictors[0]
     if n is not None and whole_number("n", n, 1) > _MOST_BANDS:
@@ -46,7 +46,8 @@ def find_bands(given: Dataset, n: int | None, options: Options) -> Bands:
     sample = Sample(rows, exposure, loss)
     _require_room(sample, demands)
 
-    plan = plan_folds(rows, options) if n is None and len(sample.cells) > 1 else None
+    is_validated = n is None and len(sample.cells) > 1
+    plan = (own_plan or plan_folds(rows, options)) if is_validated else None
     wanted = validated_count(sample, demands, plan) if plan else n or 1
     edges = best_edges(sample.cells, demands, wanted)
     banding = sample.banding(edges, demands)
@@ -75,7 +76,10 @@ def _require_room(sample: Sample, demands: Demands) -> None:
 
 
 def _band_table(sample: Sample, banding: Banding, band_of_row: Ints, has_exposure: bool) -> Frame:
-    predictor, means = banding.predictor, bin_means(actuals_of(sample.rows, sample.loss), band_of_row)
+    predictor, means = (
+        banding.predictor,
+        bin_means(actuals_of(sample.rows, sample.loss), band_of_row),
+    )
     constraints = [banding.constraint(band) for band in range(len(means.n))]
     names = predictor.levels or ("false", "true")
     levels: list[list[str] | None] = [None] * len(constraints)

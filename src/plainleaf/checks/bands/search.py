@@ -45,7 +45,7 @@ def _best_among(cells: Cells, edges: Ints, demands: Demands, bands: int) -> Ints
     """Under demands, fewer bands can fit better than more."""
     found = best_partitions(cells, edges, demands, bands)
     gains = np.array([_gain(cells, own, demands) for own in found])
-    return found[np.flatnonzero(gains >= gains.max() * (1 - TIE_TOLERANCE))[-1]]
+    return found[int(np.flatnonzero(gains >= gains.max() * (1 - TIE_TOLERANCE))[-1])]
 
 
 def _gain(cells: Cells, edges: Ints, demands: Demands) -> float:
@@ -67,7 +67,7 @@ def _shortlist(cells: Cells, demands: Demands) -> Ints:
     if len(cells) <= _SHORTLIST:
         return np.arange(len(cells) + 1)
     grid = np.searchsorted(cells.weight, np.linspace(0, cells.weight[-1], _SHORTLIST // 2))
-    edges = [[0, len(cells)], grid, _greedy_cuts(cells, demands, _SHORTLIST // 4)]
+    edges = [grid, np.array([0, len(cells), *_greedy_cuts(cells, demands, _SHORTLIST // 4)])]
     if demands.direction:
         from scipy.optimize import isotonic_regression
 

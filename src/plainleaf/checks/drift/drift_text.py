@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from plainleaf.checks.drift.leaf_tests import CONFIDENCE, Drift, measure_drift
+from plainleaf.checks.drift.leaf_tests import CONFIDENCE, Drift, LeafTotals, measure_drift
 from plainleaf.checks.support.verdicts import chance_of_alarm
 from plainleaf.data.dataset import Dataset
 from plainleaf.errors import PlainleafWarning
@@ -34,15 +34,15 @@ class DriftReport(Result):
     verdict: str
 
 
-def drift_table(tree: Tree, rows: Dataset) -> Frame:
+def drift_table(tree: Tree, rows: Dataset, whole: LeafTotals | None = None) -> Frame:
     """One row a leaf. `actual` and `expected` are totals."""
     for notice in rows.notices:
         warnings.warn(notice, PlainleafWarning, stacklevel=3)
-    return Frame(_table(tree, measure_drift(tree, rows))[:-1])
+    return Frame(_table(tree, measure_drift(tree, rows, whole))[:-1])
 
 
-def drift_report(tree: Tree, rows: Dataset) -> DriftReport:
-    drift = measure_drift(tree, rows)
+def drift_report(tree: Tree, rows: Dataset, whole: LeafTotals | None = None) -> DriftReport:
+    drift = measure_drift(tree, rows, whole)
     *leaves, total = _table(tree, drift).to_dicts()
     del total["leaf"], total["rule"]
     held = None if np.isnan(drift.p_value).all() else not drift.drifted.any()
@@ -50,7 +50,7 @@ def drift_report(tree: Tree, rows: Dataset) -> DriftReport:
     blocks: list[Block] = [
         Paragraph(
             f"Actual against expected {written_name(tree.roles.target)},"
-            f" on {counted(len(rows), 'row')}."
+            f" on {counted(int(drift.n[-1]), 'row')}."
         ),
         *(Paragraph(notice, alert=True) for notice in rows.notices),
         _grid(tree, drift),

@@ -48,6 +48,28 @@ class Drift:
     counts_training_error: bool
 
 
+@dataclass(frozen=True, eq=False)
+class LeafTotals:
+    """One entry a leaf, and then one for all rows."""
+
+    n: Floats
+    weight: Floats  # as `weighted_by_totals` gives it
+    fitted_weight: Floats  # as a fit would take it
+    actual: Floats
+    expected: Floats
+    excess: Floats  # their difference, added up row by row
+    offset: Floats
+
+    @staticmethod
+    def of(tree: Tree, leaf: Array, *amounts: Array | None) -> "LeafTotals":
+        return LeafTotals(*(_totals(tree, leaf, own) for own in amounts))
+
+
+def _totals(tree: Tree, leaf: Array, amounts: Array | None) -> Floats:
+    by_leaf = np.bincount(leaf, amounts, tree.n_leaves)
+    return np.append(by_leaf, by_leaf.sum())
+
+
 @dataclass(frozen=True)
 class _Noise:
     """Deviations per unit of weight, over what the loss expects. They add up as squares."""
@@ -57,8 +79,11 @@ class _Noise:
     freedom: Floats
 
 
-def measure_drift(tree: Tree, data: Dataset) -> Drift:
-    """`data` is not capped. With an offset, it is the rows restated as corrections."""
+def measure_drift(tree: Tree, data: Dataset, whole: LeafTotals | None = None) -> Drift:
+    """`data` is not capped. With an offset, it is the rows restated as corrections.
+
+    If it is only a sample, `whole` has the totals of all the rows.
+    """
     if not len(data):
         raise PlainleafError("The data has no rows with a target.")
     leaf_of_row = find_leaves(tree.splits, data.x)
@@ -68,20 +93,18 @@ def measure_drift(tree: Tree, data: Dataset) -> Drift:
     verdicts = judge(
         tree, data.x, leaf_of_row, exposure=None if tree.roles.offset else data.exposure
     )
-
-    def totals(amounts: Array | None) -> Floats:
-        by_leaf = np.bincount(leaf, amounts, tree.n_leaves)
-        return np.append(by_leaf, by_leaf.sum())
-
-    weight, outside = totals(rows.weight_or_ones), totals(rows.weight_or_ones * verdicts.is_alarm)
+    w, fitted = rows.weight_or_ones, data.weight_or_ones
     with np.errstate(all="ignore"):  # a leaf without rows is NaN throughout
-        actual, due = totals(rows.weight_or_ones * rows.y), totals(rows.weight_or_ones * value)
+        offset = None if data.offset is None else fitted * data.offset
+        amounts = w * rows.y, w * value, w * (rows.y - value), offset
+        totals = whole or LeafTotals.of(tree, leaf, None, w, fitted, *amounts)
+        weight, actual, due = totals.weight, totals.actual, totals.expected
         unit = _weight_unit(tree, data)
         new = measure_dispersion(
             tree, rows, leaf_of_row, related_rows(data, tree.provenance.options)
         )
         noise = _noise(training_dispersion(tree), new, unit, are_plain_counts(tree, data))
-        share = totals(data.weight_or_ones) / (_training_weight(tree) * unit)
+        share = totals.fitted_weight / (_training_weight(tree) * unit)
         share *= _flattery(tree, noise.shared / math.sqrt(unit))
         if tree.provenance.factors:  # a tariff does not say how many rows stand behind it
             share = np.ones(len(share))
@@ -90,17 +113,17 @@ def measure_drift(tree: Tree, data: Dataset) -> Drift:
             test = _Ratio.of(tree.loss, actual / due, due / weight, weight, share, noise)
         else:
             error = np.hypot(noise.shared * np.sqrt(1 + share), noise.extra) / np.sqrt(weight)
-            test = _Difference(totals(rows.weight_or_ones * (rows.y - value)) / weight, error)
+            test = _Difference(totals.excess / weight, error)
             if data.offset is not None:
-                offsets = totals(data.weight_or_ones * data.offset)
-                actual, due = actual + offsets, due + offsets
+                actual, due = actual + totals.offset, due + totals.offset
         gap, lower, upper, p_value = _judged(test, noise.freedom)
-        outside /= weight if tree.evidence.ranges else np.nan
+        outside = _totals(tree, leaf, w * verdicts.is_alarm)
+        outside /= _totals(tree, leaf, w) if tree.evidence.ranges else np.nan
     # Beside several leaves the total is a second look at the same rows, so it has half the level.
     drifted = np.append(_holm(p_value[:-1]), p_value[-1] * min(tree.n_leaves, 2) < 1 - CONFIDENCE)
     is_measured = bool(share[-1] > 0)
     figures = gap, lower, upper, p_value, drifted, outside
-    return Drift(totals(None), weight, actual, due, *figures, is_measured)
+    return Drift(totals.n.astype(np.int64), weight, actual, due, *figures, is_measured)
 
 
 def _training_weight(tree: Tree) -> Floats:

@@ -64,7 +64,7 @@ def contest_on(tree: Tree, table: Table, against: Any, target: Any) -> Contest:
     values[CONSTANT] = np.full(len(rows), constant)
 
     predictions = {name: _with_offset(tree, rows, own) for name, own in values.items()}
-    for name, given in _named(against).items():
+    for name, given in named_rivals(against).items():
         if name in (TREE, LINE, CONSTANT):
             raise PlainleafError(
                 f"The scorecard already has a model called {name!r}. Rename that column."
@@ -88,7 +88,7 @@ def _per_exposure(rows: Dataset, totals: Floats) -> Floats:
     return totals if rows.exposure is None else totals / rows.exposure
 
 
-def _named(against: Any) -> dict[str, Any]:
+def named_rivals(against: Any) -> dict[str, Any]:
     """Each rival's name, with the column or the values that hold its predictions."""
     if isinstance(against, Mapping):
         return {str(name): given for name, given in against.items()}

@@ -47,6 +47,10 @@ def scorecard(
         groups=None if contest.actuals.groups is None else contest.actuals.independent_units,
         notices=(*contest.notices, *_doubts(tree, contest, scores)),
     )
+    return with_blocks(tree, card)
+
+
+def with_blocks(tree: Tree, card: Scorecard) -> Scorecard:
     return replace(card, blocks=[*score_blocks(tree, card), *bin_blocks(tree, card)])
 
 

@@ -24,6 +24,7 @@ class FileTable(Table):
     """A whole file, or one batch of its rows."""
 
     lines: Array | Sequence[int] | None = None  # the line on which each row starts
+    scan: "pl.LazyFrame | None" = None  # the whole file, if Polars can read it by itself
     is_last = True
     share_read: float | None = None  # of the file, with this batch; None if its size is unknown
 

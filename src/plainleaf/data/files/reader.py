@@ -1,6 +1,6 @@
 """The one reader of files, for Python and the command line."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Generator, Iterable, Iterator
 from io import BytesIO
 from pathlib import Path
 from typing import Any
@@ -52,12 +52,12 @@ def read(path: PathLike, **options: Any) -> FileTable:
     return table
 
 
-def read_batches(path: PathLike, **options: Any) -> Iterator[FileTable]:
+def read_batches(path: PathLike, **options: Any) -> Generator[FileTable, None, None]:
     """As `read`, in one or more batches of bounded size. A workbook comes in one piece."""
     return _tables(path, checked_options(options), whole=False)
 
 
-def _tables(path: PathLike, options: ReadOptions, whole: bool) -> Iterator[FileTable]:
+def _tables(path: PathLike, options: ReadOptions, whole: bool) -> Generator[FileTable, None, None]:
     rows_before = 0
     settled: dict[tuple[str, str], str] = {}
     for table in _parts(path, options, whole):

@@ -32,7 +32,7 @@ def typed_batches(file: Path | BytesIO, name: str, form: str, whole: bool) -> It
         step = max(length if whole else BATCH_CELLS // max(width, 1), 1)
         for start in range(0, length or 1, step):
             table = PolarsTable(scan.slice(start, step).collect())
-            table.is_last = start + step >= length
+            table.scan, table.is_last = scan, start + step >= length
             table.share_read = 1.0 if table.is_last else (start + step) / length
             table.notices = tuple(notices) if whole else ()
             yield table
