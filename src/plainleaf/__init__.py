@@ -7,7 +7,7 @@ from plainleaf.errors import ExtrapolationWarning, PlainleafError, PlainleafWarn
 from plainleaf.version import __version__
 
 if TYPE_CHECKING:
-    from plainleaf.analyses import bands, compare, find_interactions, interaction_report
+    from plainleaf.analyses import bands, compare, diff, find_interactions, interaction_report
     from plainleaf.api import fit, from_rules, from_sklearn, load, tariff
     from plainleaf.data.files import read
     from plainleaf.estimator import TreeRegressor as TreeRegressor
@@ -23,6 +23,7 @@ __all__ = [
     "__version__",
     "bands",
     "compare",
+    "diff",
     "example_path",
     "find_interactions",
     "fit",
@@ -34,12 +35,13 @@ __all__ = [
     "tariff",
 ]
 
+_ANALYSES = ("bands", "compare", "diff", "find_interactions", "interaction_report")
 _HOMES = {
     "Model": "model",
     "TreeRegressor": "estimator",
     "example_path": "examples",
     "read": "data.files",
-    **dict.fromkeys(["bands", "compare", "find_interactions", "interaction_report"], "analyses"),
+    **dict.fromkeys(_ANALYSES, "analyses"),
 }
 
 

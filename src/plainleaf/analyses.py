@@ -9,6 +9,7 @@ from plainleaf.data.tables import as_table
 from plainleaf.data.training import training_set
 from plainleaf.errors import PlainleafError, tell
 from plainleaf.growing.setup import Prepared, prepared, without_fold_column
+from plainleaf.model import Model, tree_of
 from plainleaf.tree.corrections import as_corrections
 from plainleaf.wording.option_names import names_unknown_options
 
@@ -18,6 +19,7 @@ if TYPE_CHECKING:
     from plainleaf.checks.bands.band_record import Bands
     from plainleaf.checks.compare.backtest import Comparison
     from plainleaf.checks.interactions.interaction_report import InteractionReport
+    from plainleaf.model_diff import ModelDiff
 
 
 @names_unknown_options(training_set)
@@ -127,6 +129,18 @@ def bands(
     start = prepared(table, {"target": target, "predictors": [column], **columns}, options)
     tell(start.rows.notices)
     return find_bands(start.rows, n, start.options, start.plan)
+
+
+@names_unknown_options()
+def diff(old: Model, new: Model, data: Any = None, *, rates: bool = False) -> ModelDiff:
+    """What changed from one model to another: which splits, and whose predictions.
+
+    With `data`, it shows how those rows' predictions move. Without, it gives the regions in which
+    the two differ most. With `rates`, it compares predictions per unit of exposure.
+    """
+    from plainleaf.model_diff import model_diff
+
+    return model_diff(tree_of(old, "old model"), tree_of(new, "new model"), data, rates)
 
 
 def _as_corrections(

@@ -10,17 +10,16 @@ from plainleaf.data.text.decoding import read_text
 from plainleaf.data.training import Names
 from plainleaf.engines.engine import Engine
 from plainleaf.engines.sources import opened
-from plainleaf.errors import PlainleafError, tell
+from plainleaf.errors import tell
 from plainleaf.evidence.gathering import fit_with_evidence
 from plainleaf.growing.setup import prepared, without_fold_column
-from plainleaf.model import Model
+from plainleaf.model import Model, tree_of
 from plainleaf.progress import tree_progress
 from plainleaf.threads import checked_threads
 from plainleaf.tree.options import ALLOWED
 from plainleaf.wording.option_names import names_unknown_options
 
 if TYPE_CHECKING:
-
     from plainleaf.atomic import PathLike
     from plainleaf.data.tables import Table
     from plainleaf.tree.tree import Tree
@@ -183,11 +182,8 @@ def tariff(
     """
     from plainleaf.pricing.product import tariff_tree
 
-    for role, model in (("frequency", frequency), ("severity", severity)):
-        if not isinstance(model, Model):
-            raise PlainleafError(
-                f"The {role} must be a model, from `fit` or `load`, not {type(model).__name__}."
-            )
-    tree = tariff_tree(frequency.tree, severity.tree, target, power)
+    tree = tariff_tree(
+        tree_of(frequency, "frequency"), tree_of(severity, "severity"), target, power
+    )
     tell(tree.provenance.notices)
     return Model(tree)

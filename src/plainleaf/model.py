@@ -12,7 +12,8 @@ from plainleaf import prediction
 from plainleaf.data.encoding import encode
 from plainleaf.engines.engine import Engine
 from plainleaf.engines.sources import opened
-from plainleaf.errors import ExtrapolationWarning
+from plainleaf.errors import ExtrapolationWarning, PlainleafError
+from plainleaf.progress import tree_progress
 from plainleaf.summary import measures, printed
 from plainleaf.tree.routing import find_leaves
 from plainleaf.wording import document
@@ -31,6 +32,7 @@ if TYPE_CHECKING:
     from plainleaf.checks.explain.explanation import Explanation
     from plainleaf.checks.interactions.interaction_report import InteractionReport
     from plainleaf.checks.score.score_record import Scorecard
+    from plainleaf.checks.stability.results import LeafIntervals, Stability
     from plainleaf.checks.worked.records import Worked
     from plainleaf.data.dataset import Dataset
     from plainleaf.report import Report
@@ -193,6 +195,39 @@ class Model:
 
         return drift_report(self.tree, *self._new_rows(data, target, max_rows))
 
+    def stability(
+        self,
+        data: Any,
+        new_data: Any = None,
+        *,
+        target: Any = None,
+        rates: bool = False,
+        resamples: int = 200,
+        seed: int = 0,
+        threads: int | None = None,
+        progress: bool = False,
+    ) -> Stability:
+        """Whether another sample would give the same splits. `data` is the training rows.
+
+        The tree is fitted again on `resamples` random halves of them. With `new_data`, the result's
+        `rows` says how far each of those predictions moves across the refits.
+        """
+        from plainleaf.checks.stability.results import stability_of
+
+        rows = prediction.labelled_rows(self.tree, data, target)
+        new = None if new_data is None else prediction.table_for(self.tree, new_data)
+        with tree_progress(progress) as on_tree:
+            return stability_of(self.tree, rows, new, rates, resamples, seed, threads, on_tree)
+
+    def leaf_intervals(self, data: Any, target: Any = None) -> LeafIntervals:
+        """A 95% interval for each leaf's true mean or rate. `data` is the training rows.
+
+        It allows for the luck in the search that chose the leaf.
+        """
+        from plainleaf.checks.stability.results import leaf_intervals_of
+
+        return leaf_intervals_of(self.tree, prediction.labelled_rows(self.tree, data, target))
+
     def interaction_report(
         self, data: Any = None, target: Any = None, *, seed: int = 0
     ) -> InteractionReport:
@@ -315,6 +350,7 @@ class Model:
 
         - "tree": the branches and leaves. `row`, `node`, `max_leaves`, `direction`.
         - "splits": the rows at each split, as a scatter. `row`, `node`, `max_leaves`.
+        - "stability": the tree, with a verdict on each split. `node`, `max_leaves`, `direction`.
         - "extrapolation": predictions along one predictor. `x`, `row`, `at`, `curves`, `limits`.
         - "partition": the leaves in the plane of two predictors. `x`, `y`, `row`, `at`.
         - "cv": the error of each size of tree.
@@ -354,16 +390,18 @@ class Model:
         *,
         against: Any = (),
         by: str | Sequence[str] = (),
+        previous: Model | None = None,
     ) -> Report:
         """Make one self-contained HTML page, and write it to `path` if that is given.
 
         `data` is the training rows, and `new_data` rows that the model has not seen. `against` and
-        `by` name columns of `new_data`, as in `score`. The result holds the page's checks, and
-        shows as the page in a notebook.
+        `by` name columns of `new_data`, as in `score`. `previous` is a model that this one
+        replaces. The result holds the page's checks, and shows as the page in a notebook.
         """
         from plainleaf.report import write_report
 
-        return write_report(self.tree, path, data, new_data, against, by)
+        old = None if previous is None else tree_of(previous, "previous model")
+        return write_report(self.tree, path, data, new_data, against, by, old)
 
     def save(self, path: PathLike) -> None:
         """Write the model as a JSON file, which `plainleaf.load` opens."""
@@ -390,3 +428,12 @@ class Model:
         from plainleaf.plots import notebook_html
 
         return notebook_html(self.tree)
+
+
+def tree_of(model: Any, role: str) -> Tree:
+    """The tree of an argument that must be a model."""
+    if not isinstance(model, Model):
+        raise PlainleafError(
+            f"The {role} must be a model, from `fit` or `load`, not {type(model).__name__}."
+        )
+    return model.tree

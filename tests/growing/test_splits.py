@@ -23,7 +23,7 @@ seeds = st.integers(0, 10**6)
 
 def fit_by(sorted_rows, *arguments, **options):
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(grower, "SORTED_ROWS", sorted_rows)
+        patch.setattr(grower, "RANKED_ROWS", sorted_rows)
         return plainleaf.fit(*arguments, prune="none", **options)
 
 
@@ -68,7 +68,7 @@ def test_min_leaf_binds_as_in_brute_force(seed, min_leaf, sorted_rows):
 def test_better_splits_that_min_leaf_rules_out_are_noted(seed, min_leaf, sorted_rows):
     data = training_set(mixed_table(seed, 40).drop("group"), "y")
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(grower, "SORTED_ROWS", sorted_rows)
+        patch.setattr(grower, "RANKED_ROWS", sorted_rows)
         grown = grower.Grower(data, Options()).grow(min_leaf=min_leaf)
     leaf = grown.leaf_of_row()
     for node in np.flatnonzero(grown.stats.n >= 2 * min_leaf):

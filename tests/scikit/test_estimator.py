@@ -21,6 +21,7 @@ import plainleaf
 from plainleaf import PlainleafError, TreeRegressor
 
 REPEATED_ROWS = "check_sample_weight_equivalence_on_dense_data"
+REPEATED_SPARSE_ROWS = "check_sample_weight_equivalence_on_sparse_data"  # the same check
 
 
 def numbers(rows=200):
@@ -36,7 +37,8 @@ def policies(rows=2000):
 
 
 @pytest.mark.parametrize(
-    ("options", "exceptions"), [({}, [REPEATED_ROWS]), ({"prune": "none", "min_leaf": 1}, [])]
+    ("options", "exceptions"),
+    [({}, [REPEATED_ROWS, REPEATED_SPARSE_ROWS]), ({"prune": "none", "min_leaf": 1}, [])],
 )
 def test_scikit_learns_own_checks(options, exceptions):
     results = check_estimator(TreeRegressor(**options), on_fail=None, on_skip=None)

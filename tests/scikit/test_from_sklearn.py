@@ -84,7 +84,7 @@ def test_medians_have_an_rss_only_with_data():
     x, y = sample()
     estimator = DecisionTreeRegressor(criterion="absolute_error", max_depth=2).fit(x, y)
     assert from_sklearn(estimator, x, y).rss == pytest.approx(sum((y - estimator.predict(x)) ** 2))
-    with pytest.raises(PlainleafError, match="Give it data"):
+    with pytest.raises(PlainleafError, match="Give it the training data"):
         from_sklearn(estimator).importance()
 
 

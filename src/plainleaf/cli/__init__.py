@@ -25,6 +25,9 @@ COMMANDS = {
     "compare": "Back-test a tree against a line, inside the data and at its edges.",
     "interactions": "State the tree's interactions, and test for them in the data.",
     "drift": "Set actual against expected by leaf, on new data.",
+    "stability": "Say whether another sample would give the same splits.",
+    "leaf-intervals": "Give a 95% interval for each leaf's true mean.",
+    "diff": "Say what changed from one model to another.",
     "plot": "Draw a figure as SVG, PNG or PDF.",
     "report": "Write a self-contained HTML report.",
     "export": "Write a model as SQL, rules, a leaf table or JSON.",
@@ -48,7 +51,8 @@ class _Commands(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in COMMANDS:
             return None
-        command: click.Command = getattr(import_module(f"plainleaf.cli.{cmd_name}"), cmd_name)
+        name = cmd_name.replace("-", "_")
+        command: click.Command = getattr(import_module(f"plainleaf.cli.{name}"), name)
         return command
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:

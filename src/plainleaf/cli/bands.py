@@ -8,7 +8,7 @@ import polars as pl
 from plainleaf import analyses
 from plainleaf.cli import common
 from plainleaf.cli.file_options import Reader, reading_options
-from plainleaf.data.files.writing import free_names, writer_for
+from plainleaf.cli.row_output import write_beside
 
 
 @click.command()
@@ -52,10 +52,5 @@ def bands(
     )
     if output:
         name = f"{found.column}_band"
-        added = pl.DataFrame({free_names([name], table.names).get(name, name): found.apply(table)})
-        with writer_for(output) as writer:
-            writer.add(table, added)
-            for notice in writer.finish():
-                click.echo(f"Note: {notice}", err=True)
-        click.echo(f"Wrote the rows to {output}, with the column {added.columns[0]!r}.", err=True)
+        write_beside(table, pl.DataFrame({name: found.apply(table)}), output)
     common.emit(found, as_json, markdown)

@@ -14,7 +14,6 @@ from plainleaf.wording.document import as_json as json_text
 from plainleaf.wording.document import as_text, visible
 
 
-
 @click.command()
 @click.argument("data")
 @click.option("--target", "-t", required=True, metavar="NAME", help="The column to predict.")

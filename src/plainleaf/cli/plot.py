@@ -12,7 +12,7 @@ from plainleaf.wording.document import as_json as json_text
 
 # Restated here, so that `--help` need not import matplotlib.
 KINDS = (
-    *("tree", "splits", "extrapolation", "partition", "cv", "importance"),
+    *("tree", "splits", "stability", "extrapolation", "partition", "cv", "importance"),
     *("actual", "lift", "double_lift"),
 )
 

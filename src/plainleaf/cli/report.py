@@ -25,6 +25,7 @@ from plainleaf.cli.file_options import reading_options
     metavar="NAME",
     help="A column of the new data by which to set actual against expected.",
 )
+@click.option("--previous", metavar="MODEL", help="Also say what changed since this older model.")
 @click.option("--target", "-t", metavar="NAME", help="For a rules file: the target column of DATA.")
 @common.json_option
 @reading_options
@@ -36,6 +37,7 @@ def report(
     new_data: str | None,
     against: tuple[str, ...],
     by: tuple[str, ...],
+    previous: str | None,
     target: str | None,
     as_json: bool,
     read: common.Reader,
@@ -52,11 +54,12 @@ def report(
     if training and data:
         raise click.UsageError("Give the training rows once: as DATA, or with --data.")
     data = data or training
-    refuse_overwrite([output], model_path, data, new_data)
+    refuse_overwrite([output], model_path, data, new_data, previous)
     table = read(data) if data else None
     model = common.open_model(model_path, table, target)
     new_rows = read(new_data) if new_data else None
-    written = model.report(output, table, new_rows, against=against, by=by)
+    old = common.open_model(previous) if previous else None
+    written = model.report(output, table, new_rows, against=against, by=by, previous=old)
     click.echo(str(written), err=True)
     if as_json:
         click.echo(written.to_json())

@@ -16,17 +16,28 @@ from plainleaf.arrays import Floats
 from plainleaf.compiled.kernel_marks import (
     Function,
     Kernel,
-    add_lanes,
     inline_kernel,
     kernel,
     python_form,
 )
+from plainleaf.compiled.lanes import Lanes, add_lanes, lanes_at, lanes_of, set_lanes
 from plainleaf.errors import PlainleafError
 
 if TYPE_CHECKING:
     from plainleaf.compiled.machine_code import CompiledKernel
 
-__all__ = ["add_lanes", "inline_kernel", "kernel", "kernel_form", "kernel_matrix", "runnable"]
+__all__ = [
+    "Lanes",
+    "add_lanes",
+    "inline_kernel",
+    "kernel",
+    "kernel_form",
+    "kernel_matrix",
+    "lanes_at",
+    "lanes_of",
+    "runnable",
+    "set_lanes",
+]
 
 # A step takes about a microsecond in Python. A process runs this many before it loads compiled
 # code, by when waiting has cost about as much as loading; and this many before it compiles any.

@@ -20,7 +20,7 @@ import numpy as np
 from plainleaf.compiled.kernel_marks import MARKED, Kernel
 from plainleaf.compiled.signatures import Signature
 
-_COMPILER_FILES = ("numba_backend.py", "call_wrapper.py")
+_COMPILER_FILES = ("numba_backend.py", "lanes_backend.py", "call_wrapper.py")
 _COMPILER_SETTINGS = ("NUMBA_BOUNDSCHECK", "NUMBA_OPT", "NUMBA_CPU_NAME", "NUMBA_CPU_FEATURES")
 
 

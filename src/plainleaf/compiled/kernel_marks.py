@@ -5,8 +5,6 @@ from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
 
-from plainleaf.arrays import Floats
-
 Kernel: TypeAlias = Callable[..., Any]
 Function = TypeVar("Function", bound=Kernel)
 
@@ -29,8 +27,3 @@ def inline_kernel(function: Function) -> Function:
 def python_form(function: Kernel) -> Kernel:
     """The kernel as it is, and as quiet about overflow and division by zero as compiled code."""
     return np.errstate(all="ignore")(function)
-
-
-def add_lanes(table: Floats, row: Any, a: float, b: float, c: float, d: float) -> None:
-    """Add four numbers to a row of a contiguous table. Compiled, it is one vector instruction."""
-    table[row] += (a, b, c, d)

@@ -1,16 +1,15 @@
 """Compiles a kernel with Numba, to code that then runs without Numba."""
 
-from collections.abc import Callable
 from typing import Any
 
 import llvmlite.binding as llvm
 import numba
-from llvmlite import ir
 from numba import types
-from numba.extending import lower_builtin, register_jitable, type_callable
+from numba.extending import register_jitable
 
 from plainleaf.compiled.call_wrapper import CallWrapper
-from plainleaf.compiled.kernel_marks import MARKED, Kernel, add_lanes
+from plainleaf.compiled.kernel_marks import MARKED, Kernel
+from plainleaf.compiled.lanes_backend import define_lanes
 from plainleaf.compiled.linking import target_machine
 from plainleaf.compiled.signatures import ArgumentType, ArrayType, Signature, TupleType
 
@@ -59,27 +58,4 @@ def _numba_type(given: ArgumentType) -> Any:
     return _SCALARS[given]
 
 
-def _vectorise_add_lanes() -> None:
-    """Numba turns off the compiler pass that would join the four additions, so join them here."""
-
-    def typer(_: object) -> Callable[..., Any]:
-        return lambda table, row, a, b, c, d: types.none
-
-    def lower(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        table, row, *terms = arguments
-        lanes = ir.VectorType(ir.DoubleType(), 4)
-        data = context.make_array(signature.args[0])(context, builder, table).data
-        index = context.cast(builder, row, signature.args[1], types.intp)
-        address = builder.gep(builder.bitcast(data, lanes.as_pointer()), [index])
-        vector = ir.Constant(lanes, ir.Undefined)
-        for lane, term in enumerate(terms):
-            vector = builder.insert_element(vector, term, ir.IntType(32)(lane))
-        builder.store(builder.fadd(builder.load(address, align=8), vector), address, align=8)
-        return context.get_dummy_value()
-
-    type_callable(add_lanes)(typer)
-    doubles = [types.float64] * 4
-    lower_builtin(add_lanes, types.Array, types.Integer, *doubles)(lower)
-
-
-_vectorise_add_lanes()
+define_lanes()

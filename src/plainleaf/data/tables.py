@@ -28,7 +28,7 @@ def as_table(data: Any, names: Sequence[str] | None = None) -> Table:
         return ArrayTable(data.array, names)
     if isinstance(data, Table):
         return data
-    if isinstance(data, Mapping):
+    if isinstance(data, Mapping) and library_of(data) != "scipy":  # one sparse format is a dict
         return DictTable(data)
     if isinstance(data, str | os.PathLike):
         return read(data)

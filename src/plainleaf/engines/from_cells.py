@@ -44,9 +44,9 @@ def fit_cells(job: Job) -> Measured | None:
     sample = with_every_level(engine, job.rows, job.sample.frame, spellings)
     x, cell = _distinct_rows(encode(frame, sample.predictors))
     by_fold = job.summing.read(totals)
-    portfolio = Portfolio.of(by_fold, totals, options, left_out, notices)
     sums = by_fold.merged(cell, len(x))
     cells = sums.as_cells(x, sample)
+    portfolio = Portfolio.of(by_fold, totals, cells, options, left_out, notices)
     fold = _fold_numbers(job, totals) if options.is_cross_validated else np.zeros(1, int)
     folds = int(fold.max()) + 1 if fold.any() else 0
 

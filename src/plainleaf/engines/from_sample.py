@@ -37,14 +37,16 @@ def fit_sample(job: Job) -> Measured:
     sample = with_every_level(engine, job.rows, job.sample.frame, spellings)
     # The rows from which intervals are measured must not have been grown on.
     grown_on = len(sample) - job.sample.spare if options.is_cross_validated else len(sample)
-    splits, was_cut = _grown(job, sample.take(np.arange(grown_on)))
+    rows = sample.take(np.arange(grown_on))
+    rows = capped(as_corrections(rows, options.fitted_loss), options.cap)
+    splits, was_cut = _grown(job, rows)
 
     query = _measuring(job, Routing(sample.predictors, splits, spellings))
     everything = engine.totals(query)
     assert everything is not None
     totals, left_out, notices = terms.usable(everything)
     sums, leaf = job.summing.read(totals), _leaves(totals)
-    portfolio = Portfolio.of(sums, totals, options, left_out, notices)
+    portfolio = Portfolio.of(sums, totals, rows, options, left_out, notices)
     cells = sums.as_cells(np.empty((len(leaf), 0)), sample)
     whole = portfolio.valued(splits, cells, leaf)
     allowed = _allowed(whole, portfolio.least)
@@ -82,7 +84,6 @@ def fit_sample(job: Job) -> Measured:
 def _grown(job: Job, rows: Dataset) -> tuple[Splits, bool]:
     """The splits, and whether there were too many to keep."""
     options, share = job.options, len(rows) / job.engine.rows
-    rows = capped(as_corrections(rows, options.fitted_loss), options.cap)
     least = LeafMinimum.of(rows, options)
     fewest = max(math.ceil(least.rows * share), min(least.rows, 5))
     grower = Grower(rows, options, job.threads)

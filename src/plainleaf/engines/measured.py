@@ -53,14 +53,21 @@ class Portfolio:
     options: Options
     sums: Sums  # one entry
     weight_unit: float
+    credibility: Credibility
     exposure_range: tuple[float, float] | None
     rows_left_out: int
     notices: list[str]
 
     @staticmethod
     def of(
-        sums: Sums, totals: pl.DataFrame, options: Options, left_out: int, notices: list[str]
+        sums: Sums,
+        totals: pl.DataFrame,
+        rows: Dataset,
+        options: Options,
+        left_out: int,
+        notices: list[str],
     ) -> "Portfolio":
+        """`rows` are the cells or a sample, restated for the offset and the cap."""
         whole, unit, exposures = sums.merged(np.zeros(len(totals), int), 1), 1.0, None
         if not all(np.isfinite(own).all() for own in whole.arrays.values()):
             raise PlainleafError(
@@ -73,9 +80,12 @@ class Portfolio:
                 float(totals["low_e"].to_numpy().min()),
                 float(totals["high_e"].to_numpy().max()),
             )
-        if (least := options.smallest_leaf(rows := int(whole["n"][0]))) > rows:
-            raise PlainleafError(f"min_leaf is {least:,}, but there are only {rows:,} rows.")
-        return Portfolio(options, whole, float(unit), exposures, left_out, notices)
+        if (least := options.smallest_leaf(count := int(whole["n"][0]))) > count:
+            raise PlainleafError(f"min_leaf is {least:,}, but there are only {count:,} rows.")
+        credibility = Credibility(0.0, 0.0)
+        if not options.fitted_loss.is_squared:
+            credibility = Credibility.given(rows, options, whole["w"][0], whole["nonzero"][0], unit)
+        return Portfolio(options, whole, float(unit), credibility, exposures, left_out, notices)
 
     def total(self, name: str) -> float:
         return float(self.sums[name][0])
@@ -93,7 +103,7 @@ class Portfolio:
         """With statistics and values from these cells, before balance and the cap's load."""
         options, loss = self.options, self.options.fitted_loss
         stats = stats_of_cells(splits, loss, cells, leaf)
-        prior = self._credibility.prior_weight(stats)
+        prior = self.credibility.prior_weight(stats)
         value = node_values(splits, stats, prior, cells.predictors, options)
         evidence = Evidence(about_values(stats, splits, loss, value))
         provenance = Provenance(options=options, prior_weight=prior)
@@ -112,14 +122,6 @@ class Portfolio:
         return tree.with_values(tree.value * load).with_provenance(
             cap_load=load, cap_excess=self.total("excess"), rows_capped=int(self.total("capped"))
         )
-
-    @property
-    def _credibility(self) -> Credibility:
-        loss, stated = self.options.fitted_loss, self.options.credibility
-        claims = loss.family.credibility if stated is None else stated
-        if not claims or loss.counts_events:
-            return Credibility(claims, None if claims else 0.0, self.weight_unit)
-        return Credibility(claims, self.total("w") / self.total("nonzero"))
 
 
 @dataclass(frozen=True, eq=False)

@@ -23,13 +23,21 @@ class Credibility:
 
     @staticmethod
     def of(data: Dataset, options: Options) -> "Credibility":
+        if options.fitted_loss.is_squared:
+            return Credibility(0.0, 0.0)
+        weight, nonzero_rows = data.weight_or_ones.sum(), int(np.count_nonzero(data.y))
+        return Credibility.given(data, options, weight, nonzero_rows, weight_unit(data))
+
+    @staticmethod
+    def given(
+        data: Dataset, options: Options, weight: float, nonzero_rows: float, unit: float
+    ) -> "Credibility":
+        """The totals are of all the rows, while `data` may be their cells or a sample of them."""
         loss = options.fitted_loss
         claims = loss.family.credibility if options.credibility is None else options.credibility
-        if loss.is_squared:
-            return Credibility(0.0, 0.0)
         if loss.counts_events:
-            return Credibility(claims, None, weight_unit(data))
-        weight_of_claim = float(data.weight_or_ones.sum() / np.count_nonzero(data.y))
+            return Credibility(claims, None, unit)
+        weight_of_claim = float(weight / nonzero_rows)
         if options.credibility is None and options.is_cross_validated:
             # Rounded, so that it can be stated, and given again as an option.
             claims = max(claims, float(f"{_estimated_claims(data, options, weight_of_claim):.2g}"))
@@ -46,15 +54,17 @@ def _estimated_claims(data: Dataset, options: Options, weight_of_claim: float) -
 
     The classes are the leaves of a coarse tree, too large for one big loss to have its own.
     """
-    coarse = Options(options.loss, options.power, min_leaf=max(len(data) // _CLASSES, 2))
-    if len(data) < 2 * coarse.smallest_leaf(len(data)):
+    coarse = Options(options.loss, options.power, min_leaf=max(data.rows // _CLASSES, 2))
+    if data.rows < 2 * coarse.smallest_leaf(data.rows):
         return 0.0
     grown = Grower(data, coarse).grow(last_use=True)
     stats, leaves = grown.stats, grown.splits.leaves
     relative = stats.mean / stats.mean[0]
     own, weight, total = relative[grown.leaf_of_row()], stats.weight[leaves], stats.weight[0]
     squares = data.weight_or_ones * np.square(data.y / stats.mean[0] - own)
-    squares /= len(data) - len(leaves)
+    if data.squares is not None:
+        squares += data.squares / stats.mean[0] ** 2
+    squares /= data.rows - len(leaves)
     # Noise is judged by the size of each class's mean, as the loss judges it.
     within = np.sum(squares / np.where(own > 0, own, 1) ** grown.loss.power) / weight_of_claim
     beyond_chance = weight @ np.square(relative[leaves] - 1) - (len(leaves) - 1) * squares.sum()

@@ -23,7 +23,7 @@ class LeafMinimum:
     @staticmethod
     def of(data: Dataset, options: Options) -> "LeafMinimum":
         exposure = options.min_exposure * weight_unit(data) if options.min_exposure else 0.0
-        return LeafMinimum(options.smallest_leaf(len(data)), exposure)
+        return LeafMinimum(options.smallest_leaf(data.rows), exposure)
 
     def for_folds(self, splits: Splits, stats: NodeStats, options: Options) -> "LeafMinimum":
         """Lower, if the whole tree has a solid small leaf that folds would be too short to repeat.

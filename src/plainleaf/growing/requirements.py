@@ -6,15 +6,12 @@ from collections.abc import Callable
 import numpy as np
 
 from plainleaf.arrays import Array, Floats, Ints
-from plainleaf.compiled import kernel, runnable
 from plainleaf.data.dataset import Dataset
-from plainleaf.data.predictors import Kind
+from plainleaf.data.predictors import Kind, in_name_order
 from plainleaf.errors import PlainleafError
 from plainleaf.growing.column_names import names_an_exposure
-from plainleaf.growing.greedy.buckets import Tally, empty_histogram, fill_buckets, tally_of
 from plainleaf.growing.greedy.grower import Grower
-from plainleaf.growing.greedy.kernels import summarise
-from plainleaf.growing.greedy.state import COUNT, EXCESS, WEIGHT, Histograms, Limits, Rows, lanes
+from plainleaf.growing.greedy.shares import explained_shares
 from plainleaf.numbers import percent, rounded
 from plainleaf.tree.losses import Loss
 from plainleaf.tree.options import Options
@@ -23,7 +20,6 @@ MAX_ROWS = 2**31 - 2
 _LEAK_OPENING = "Possible leak:"
 _LEAK_SHARE = 0.95
 _LEAK_LEAST_ROWS = 50
-_LEAK_BUCKETS = 64
 _LEAK_SAMPLE = 2048
 _SUSPECT_SHARE = 0.8
 
@@ -117,11 +113,11 @@ def leak_notices(grower: Grower) -> list[str]:
     found: dict[str, str] = {}
     for question, response in questions.items():
         # A sample clears nearly every column cheaply; suspects are measured on all the rows.
-        columns = np.arange(len(data.predictors))
+        columns = np.array(in_name_order(data.predictors))
         if step > 1:
             columns = columns[~(_shares(grower, response, columns, step) < _SUSPECT_SHARE)]
         for column, share in zip(columns, _shares(grower, response, columns, 1), strict=True):
-            name = data.predictors[grower.columns.position[column]].name
+            name = data.predictors[column].name
             if share >= _LEAK_SHARE and name not in found:
                 found[name] = f"{name!r} alone accounts for {percent(share)} of {question}"
     if not found:
@@ -134,44 +130,9 @@ def leak_notices(grower: Grower) -> list[str]:
 
 
 def _shares(grower: Grower, response: _Response, picked: Ints, step: int) -> Floats:
-    shares = np.zeros(len(picked))
-    if len(picked):
-        data, y = grower.data, np.array(response(grower.data.y[::step]), float)
-        w = np.ones(len(y)) if data.weight is None else np.array(data.weight[::step])
-        codes = np.ascontiguousarray(grower.codes[:, ::step][picked])
-        levels = grower.columns.levels[picked]
-        buckets = lanes(1, max(_LEAK_BUCKETS, levels.max()) + 1)
-        histograms = Histograms(buckets, *np.empty((3, 1), np.int64))
-        measure = runnable(_measure_shares, 4 * codes.size)
-        rows = Rows(codes, np.empty(0, np.int32), y, w)
-        measure(rows, levels, grower.limits, histograms, shares)
-    return shares
-
-
-@kernel
-def _measure_shares(
-    rows: Rows, levels: Ints, limits: Limits, histograms: Histograms, shares: Floats
-) -> None:
-    """Each column's adjusted R squared, with a mean for each of its levels or buckets."""
-    size = len(rows.y)
-    node, buckets = summarise(rows, limits, 0, size), histograms.buckets[0]
-    for column in range(len(shares)):
-        used = int(levels[column])
-        if used:
-            for bucket in range(used + 1):
-                buckets[bucket, COUNT] = buckets[bucket, WEIGHT] = buckets[bucket, EXCESS] = 0
-            fill_buckets((Tally(rows.codes[column], buckets, 0, 0, used),), rows, node)
-        else:
-            own = Rows(rows.codes[column : column + 1], rows.source, rows.y, rows.w)
-            empty_histogram(histograms, own, node, 0, min(_LEAK_BUCKETS, size // 4))
-            fill_buckets((tally_of(histograms, own, node, 0),), own, node)
-            used = histograms.used[0]
-        groups, unexplained = 0, node.squares
-        for bucket in range(used + 1):
-            if buckets[bucket, COUNT]:
-                groups += 1
-                unexplained -= buckets[bucket, EXCESS] ** 2 / buckets[bucket, WEIGHT]
-        shares[column] = np.nan
-        if node.squares > 0 and 2 * groups <= size:
-            adjusted = unexplained / node.squares * (size - 1) / (size - groups)
-            shares[column] = min(round((1 - adjusted) * 1e9) / 1e9, 1.0)
+    if not len(picked):
+        return np.zeros(0)
+    data, y = grower.data, np.array(response(grower.data.y[::step]), float)
+    w = np.ones(len(y)) if data.weight is None else np.array(data.weight[::step])
+    codes = np.ascontiguousarray(grower.codes[:, ::step][picked])
+    return explained_shares(codes, grower.columns.is_factor[picked], y, w)

@@ -13,7 +13,7 @@ from plainleaf.phrases import listed
 from plainleaf.plots import picture
 from plainleaf.plots.accuracy_charts import actual_figure
 from plainleaf.plots.canvas import Frame
-from plainleaf.plots.diagram import splits_figure, tree_figure
+from plainleaf.plots.diagram import splits_figure, stability_figure, tree_figure
 from plainleaf.plots.extrapolation import extrapolation_figure
 from plainleaf.plots.importance_chart import importance_figure
 from plainleaf.plots.partition import partition_figure
@@ -30,6 +30,7 @@ from plainleaf.wording.equation_text import equation_blocks
 KINDS: dict[str, Callable[..., Figure]] = {
     "tree": tree_figure,
     "splits": splits_figure,
+    "stability": stability_figure,
     "extrapolation": extrapolation_figure,
     "partition": partition_figure,
     "cv": cv_figure,

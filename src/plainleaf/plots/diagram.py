@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -43,6 +43,18 @@ def tree_figure(
     most = _USUAL_LEAVES if max_leaves is None else max_leaves
     request = _request(subject, row, node, most, may_fold)
     return _finished(_largest_that_fits(request, _LAYOUTS[direction]), "Tree")
+
+
+def stability_figure(
+    subject: Subject, node: int = 1, max_leaves: int | None = None, direction: str = "auto"
+) -> Figure:
+    from plainleaf.checks.stability.results import stability_of
+
+    if not subject.data:
+        raise PlainleafError("The stability figure needs the training rows: data= (--data).")
+    found = subject.stability or stability_of(subject.tree, subject.data)
+    notes = {own.node: f"{own.verdict} ({own.share:.0%})" for own in found.splits}
+    return tree_figure(replace(subject, split_notes=notes), None, node, max_leaves, direction)
 
 
 def splits_figure(
@@ -126,6 +138,8 @@ def _shape_notes(drawing: Drawing) -> Iterator[str]:
         yield "Each leaf predicts with its own equation."
         if np.isfinite(tree.value[ends]).any():
             yield "The number shown is the mean of its training rows."
+    if drawing.subject.split_notes:
+        yield "Blue words judge the split below, with the share of refits that chose its predictor."
     if drawing.scatters:
         yield split_scatter.note(drawing.subject)
     if drawing.strip:

@@ -21,6 +21,7 @@ from plainleaf.tree.tree import Tree
 
 if TYPE_CHECKING:
     from plainleaf.checks.score.score_record import Scorecard
+    from plainleaf.checks.stability.results import Stability
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,6 +33,7 @@ class Subject:
     frame: Frame = field(default_factory=Frame)
     split_notes: Mapping[int, str] = field(default_factory=dict)  # by node, counted from 0
     scorecard: "Scorecard | None" = None  # of `table`, if it has been worked out already
+    stability: "Stability | None" = None  # likewise
 
     @property
     def always_binned(self) -> bool:

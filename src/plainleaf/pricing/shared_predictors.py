@@ -9,7 +9,7 @@ from plainleaf.errors import PlainleafError
 from plainleaf.tree.splits import Split
 from plainleaf.tree.tree import Tree
 
-_KINDS = {
+KIND_WORDS = {
     Kind.NUMERIC: "numbers",
     Kind.BOOLEAN: "true or false",
     Kind.DATE: "dates",
@@ -21,7 +21,7 @@ _KINDS = {
 
 @dataclass(frozen=True, eq=False)
 class Factor:
-    """The frequency or the severity, among the tariff's predictors."""
+    """One of two trees, such as a frequency or a severity, among the predictors they share."""
 
     tree: Tree
     position: dict[int, int]  # of each of its own predictors that the tariff keeps
@@ -51,7 +51,11 @@ def share_predictors(
     for name in ours | theirs:
         first = frequency.predictors[ours[name]] if name in ours else None
         second = severity.predictors[theirs[name]] if name in theirs else None
-        if first and second and (_KINDS[first.kind] != _KINDS[second.kind] or second.was_empty):
+        if (
+            first
+            and second
+            and (KIND_WORDS[first.kind] != KIND_WORDS[second.kind] or second.was_empty)
+        ):
             # A tree that does not split on the column can do without its own reading of it.
             if theirs[name] not in severity.used and not first.was_empty:
                 second = None
@@ -66,11 +70,11 @@ def share_predictors(
 
 def _merged(versions: list[Predictor]) -> Predictor:
     first, second = versions[0], versions[-1]
-    if _KINDS[first.kind] != _KINDS[second.kind]:
+    if KIND_WORDS[first.kind] != KIND_WORDS[second.kind]:
         raise PlainleafError(
-            f"The frequency reads {first.name!r} as {_KINDS[first.kind]}, but the severity reads it"
-            f" as {_KINDS[second.kind]}. Fit both with the column stored alike, and with the same"
-            " `categorical` (--categorical)."
+            f"The frequency reads {first.name!r} as {KIND_WORDS[first.kind]}, but the severity"
+            f" reads it as {KIND_WORDS[second.kind]}. Fit both with the column stored alike, and"
+            " with the same `categorical` (--categorical)."
         )
     levels = tuple(dict.fromkeys(first.levels + second.levels))
     kind = first.kind

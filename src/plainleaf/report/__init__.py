@@ -45,11 +45,12 @@ def write_report(
     new_data: Any = None,
     against: Any = (),
     by: Any = (),
+    previous: Tree | None = None,
 ) -> Report:
     """The work of `Model.report`."""
     if not isinstance(path, str | os.PathLike | None):
         raise PlainleafError("report takes a file name first. Give the rows by name: data=rows.")
-    sources = sources_of(tree, data, new_data, against, by)
+    sources = sources_of(tree, data, new_data, against, by, previous)
     checklist = checklist_of(sources)
     page = page_html(sources.tree, checklist, sections_of(sources, checklist))
     opening = checklist.verdict

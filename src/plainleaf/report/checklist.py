@@ -11,6 +11,7 @@ from plainleaf.report.alarm_counts import AlarmCounts
 from plainleaf.report.sources import NO_NEW_DATA, Lacking, Sources
 from plainleaf.summary.measures import node_stats
 
+_STABLE_GAIN = 2 / 3  # of the tree's improvement must come from stable splits
 _SAME_ROWS = "The new data looks like the training rows over again, so it cannot test the model."
 
 
@@ -175,4 +176,6 @@ def _leaks(sources: Sources) -> Finding:
 
 
 def _stability(sources: Sources) -> Finding:
-    return Outcome.NOT_DONE, "The tree was not fitted again on resampled rows."
+    if isinstance(found := sources.stability, Lacking):
+        return Outcome.NOT_DONE, found.reason
+    return Outcome.PASSED if found.stable_gain >= _STABLE_GAIN else Outcome.FAILED, found.verdict

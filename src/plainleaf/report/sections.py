@@ -23,6 +23,7 @@ from plainleaf.report.range_section import gap_sentences, range_grid
 from plainleaf.report.reproduce import reproduction_blocks
 from plainleaf.report.script_model import script_model
 from plainleaf.report.sources import Sources
+from plainleaf.report.trust_sections import change_parts, stability_parts
 from plainleaf.summary import measures, size_text
 from plainleaf.summary.line_summary import line_printout
 from plainleaf.tree.options import Options
@@ -48,11 +49,12 @@ def sections_of(sources: Sources, checklist: Checklist) -> list[Section]:
         ("case", "Explore the tree", _explorer(subject)),
         ("leaves", "The leaves and their rules", leaf_blocks(subject.tree)),
         ("size", "Why this size", _size(subject)),
-        ("stability", "Would other rows give the same tree?", _stability(sources)),
+        ("stability", "Would other rows give the same tree?", stability_parts(sources)),
         ("interactions", "Importance and interactions", pattern_parts(sources)),
         ("line", "The tree against a line", _line(sources)),
         ("support", "Where the training data ends", _support(subject)),
         ("new-data", "New data", new_data_parts(sources)),
+        *([("changes", "What changed", change_parts(sources))] if sources.previous else []),
         ("reproduce", "How to reproduce it", reproduction_blocks(sources.tree)),
     ]
     return [Section(name, title, list(until_refused(parts))) for name, title, parts in contents]
@@ -115,10 +117,6 @@ def _size(subject: Subject) -> Iterator[Part]:
     if is_measured and len(measures.pruning_of(tree).leaves) > 1:
         yield figure(cv_figure, subject)
         yield size_text.pruning_grid(tree)
-
-
-def _stability(sources: Sources) -> Iterator[Part]:
-    yield Paragraph("The tree was not fitted again on resampled rows.")
 
 
 def _line(sources: Sources) -> Iterator[Part]:

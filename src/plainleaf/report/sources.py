@@ -21,14 +21,18 @@ from plainleaf.plots.subject import Subject
 from plainleaf.prediction import labelled_rows, table_for
 from plainleaf.report.alarm_counts import AlarmCounts, count_alarms
 from plainleaf.report.privacy import without_unused_levels
+from plainleaf.tree.options import Options
 from plainleaf.tree.tree import Tree
 
 if TYPE_CHECKING:
     from plainleaf.checks.drift.drift_text import DriftReport
     from plainleaf.checks.score.score_record import Scorecard
+    from plainleaf.checks.stability.results import LeafIntervals, Stability
 
 T = TypeVar("T")
 _BINS, _ROWS_IN_A_BIN = 10, 10
+_RESAMPLES, _MOST_REFITTED_VALUES, _MOST_CHECKED_LEAVES = 100, 2_000_000, 1000
+_SLOW_SEARCH = 200  # how many times as long any other kind of tree takes to grow
 
 
 @dataclass(frozen=True)
@@ -57,6 +61,7 @@ class Sources:
     new: GivenRows | None
     against: Any = ()  # the new data's columns of other models' predictions
     by: tuple[str, ...] = ()  # its columns by which to set actual against expected
+    previous: Tree | None = None  # the model that this one replaces
 
     @cached_property
     def subject(self) -> Subject:
@@ -80,6 +85,27 @@ class Sources:
     @cached_property
     def cross_validation(self) -> HeldOutScores | Lacking:
         return self._measured_on_training_rows(tree_against_line)
+
+    @cached_property
+    def stability(self) -> Stability | Lacking:
+        from plainleaf.checks.stability.results import stability_of
+
+        def refitted(tree: Tree, rows: Dataset) -> Stability:
+            search = (tree.provenance.options or Options()).search
+            cost = _SLOW_SEARCH if tree.leaf_model.is_linear or search != "greedy" else 1
+            if cost * rows.x.size > _MOST_REFITTED_VALUES or tree.n_leaves > _MOST_CHECKED_LEAVES:
+                raise PlainleafError("Refitting would take long here. Run plainleaf stability.")
+            return stability_of(tree, rows, resamples=_RESAMPLES)
+
+        return self._measured_on_training_rows(refitted)
+
+    @cached_property
+    def leaf_intervals(self) -> LeafIntervals | Lacking:
+        from plainleaf.checks.stability.results import leaf_intervals_of
+
+        if isinstance(self.stability, Lacking):
+            return self.stability
+        return self._measured_on_training_rows(leaf_intervals_of)
 
     @cached_property
     def drift(self) -> DriftReport | Lacking:
@@ -128,13 +154,15 @@ class Sources:
             return Lacking(str(refusal))
 
 
-def sources_of(tree: Tree, data: Any, new_data: Any, against: Any, by: Any) -> Sources:
+def sources_of(
+    tree: Tree, data: Any, new_data: Any, against: Any, by: Any, previous: Tree | None
+) -> Sources:
     columns = (by,) if isinstance(by, str) else tuple(by or ())
     new = _given(tree, new_data, "new data")
     if (columns or against) and not (new and new.labelled):
         lacks = f"which lacks {new.lacks}" if new else "so give some: new_data= (--new-data)"
         raise PlainleafError(f"against and by name columns to score in the new data, {lacks}.")
-    return Sources(tree, _given(tree, data, "data"), new, against, columns)
+    return Sources(tree, _given(tree, data, "data"), new, against, columns, previous)
 
 
 def _default_by(tree: Tree, rows: Dataset) -> tuple[str, ...]:

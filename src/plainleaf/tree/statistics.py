@@ -60,6 +60,11 @@ def about_values(
         extra[moved] -= stats.weight[moved] * loss.deviances(stats.mean[moved], before[moved])
     gain, branches = stats.gain.copy(), splits.branches
     gain[branches] += extra[branches] - extra[branches + 1] - extra[splits.right[branches]]
+    # Where a monotone rule holds both sides at the node's own value, only rounding is left.
+    is_flat = (value[branches] == value[branches + 1]) & (
+        value[branches] == value[splits.right[branches]]
+    )
+    gain[branches[is_flat]] = 0
     return replace(stats, deviance=stats.deviance + extra, gain=gain)
 
 

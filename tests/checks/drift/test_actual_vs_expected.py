@@ -179,8 +179,8 @@ def test_the_small_leaves_of_a_large_tree_raise_few_false_alarms():
         x = rng.random((2000, 5))
         return x, np.exp(3 * x[:, 0] + x[:, 1] + rng.normal(0, 0.2, 2000))
 
-    reports = [plainleaf.fit(*rows(k), prune="min").drift(*rows(100 + k)) for k in range(20)]
-    assert sum(not report.held for report in reports) <= 2
+    reports = [plainleaf.fit(*rows(k), prune="min").drift(*rows(100 + k)) for k in range(100)]
+    assert sum(not report.held for report in reports) <= 10
 
 
 def test_the_verdict_stands_alone():

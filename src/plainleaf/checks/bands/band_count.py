@@ -30,7 +30,7 @@ def validated_count(sample: Sample, demands: Demands, plan: FoldPlan) -> int:
     errors = [deviance(size).value for size in range(1, max(map(len, by_fold)) + 1)]
     lowest = int(np.argmin(errors)) + 1
     best = deviance(lowest)
-    for size in np.flatnonzero(np.isfinite(errors[: lowest - 1])) + 1:
+    for size in (np.flatnonzero(np.isfinite(errors[: lowest - 1])) + 1).tolist():
         allowed = standard_error(actuals, deviance(size).influence - best.influence)
         if errors[size - 1] <= (best.value + allowed) * (1 + TIE_TOLERANCE):
             return int(size)

@@ -5,36 +5,27 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
-import polars as pl
 
 from plainleaf.arrays import Ints
 from plainleaf.checks.bands.banding import NO_BAND, Banding
 from plainleaf.data.encoding import encode
 from plainleaf.errors import ExtrapolationWarning
 from plainleaf.phrases import counted
-from plainleaf.wording.document import as_plain_data
-from plainleaf.wording.results import Result
+from plainleaf.wording.results import TableResult
 
 
 @dataclass(frozen=True, eq=False)
-class Bands(Result):
+class Bands(TableResult):
     """One predictor's bands. `bands["value"]` is a column of `table`.
 
     A band of numbers takes those above `lower`, up to and including `upper`; null is no limit.
     """
 
-    table: pl.DataFrame  # a row a band
     column: str
     deviance: float  # on the rows given, about the bands' values
     is_proven_best: bool
     notices: tuple[str, ...]
     banding: Banding = field(repr=False)
-
-    def __getitem__(self, name: str) -> Any:
-        return self.table[name] if name in self.table.columns else super().__getitem__(name)
-
-    def __len__(self) -> int:
-        return len(self.table)
 
     def apply(self, data: Any) -> Ints:
         """Each row's band number, from 1.
@@ -52,8 +43,3 @@ class Bands(Result):
             )
             bands[bands == NO_BAND] = heaviest
         return bands.astype(np.int64) + 1
-
-    def to_dict(self) -> Any:
-        """The figures as plain lists and dicts. What is unknown is None."""
-        figures = {name: self[name] for name in ("column", "deviance", "is_proven_best", "notices")}
-        return as_plain_data({"table": self.table.to_dicts(), **figures})

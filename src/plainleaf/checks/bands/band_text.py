@@ -20,7 +20,6 @@ from plainleaf.tree.tree import Tree
 from plainleaf.wording.document import Block, Grid, Paragraph
 from plainleaf.wording.model_kinds import ModelWords, words_for
 from plainleaf.wording.notation import written_name
-from plainleaf.wording.wrapping import fitted_to_terminal
 
 
 def band_blocks(
@@ -41,7 +40,7 @@ def band_blocks(
         _grid(bands, roles, words),
         Paragraph(" ".join(_method(bands, loss, demands, plan))),
     ]
-    return fitted_to_terminal(blocks)
+    return blocks
 
 
 def _grid(bands: Bands, roles: Roles, words: ModelWords) -> Grid:

@@ -1,4 +1,4 @@
-"""The search in a large node: histograms rule out most cuts, and only the rest are sorted."""
+"""Wide columns in a large node: histograms rule out most cuts, and only the rest are sorted."""
 
 from typing import NamedTuple
 
@@ -12,9 +12,10 @@ from plainleaf.growing.greedy.candidates import (
     hurdle,
     may_hold_best,
     offer,
+    read_key,
     scan_sorted,
 )
-from plainleaf.growing.greedy.codes import MISSING, Columns, value_of
+from plainleaf.growing.greedy.codes import MISSING, Columns, code_range, value_of
 from plainleaf.growing.greedy.sorting import settle_run, sort_by_code
 from plainleaf.growing.greedy.state import (
     COUNT,
@@ -27,6 +28,7 @@ from plainleaf.growing.greedy.state import (
     Side,
     bucket_count,
     joined,
+    missing_side,
     residual,
     side_of,
 )
@@ -37,7 +39,7 @@ def bucket_of(code: int, first: int, shift: int, used: int) -> np.uint32:
     return np.uint32(used if code == MISSING else (int(code) - first) >> shift)
 
 
-class Tally(NamedTuple):
+class _Filling(NamedTuple):
     """One column's codes in a node, and the buckets to add them to."""
 
     codes: Array
@@ -48,73 +50,67 @@ class Tally(NamedTuple):
 
 
 @kernel
-def fill_buckets(tallies: tuple[Tally, ...], rows: Rows, node: Node) -> None:
+def _fill_buckets(fillings: tuple[_Filling, ...], rows: Rows, node: Node) -> None:
     y, w = rows.y[node.start : node.end], rows.w[node.start : node.end]
     for place in range(len(y)):
         weight, deviation = w[place], residual(node, y[place])
         excess = weight * deviation
-        for which in range(len(tallies)):
-            codes, buckets, first, shift, used = tallies[which]
+        for which in range(len(fillings)):
+            codes, buckets, first, shift, used = fillings[which]
             bucket = bucket_of(codes[place], first, shift, used)
             add_lanes(buckets, bucket, 1.0, weight, excess, excess * deviation)
 
 
 @inline_kernel
-def tally_of(histograms: Histograms, rows: Rows, node: Node, column: int) -> Tally:
+def _filling(histograms: Histograms, rows: Rows, node: Node, column: int) -> _Filling:
     codes, buckets = rows.codes[column, node.start : node.end], histograms.buckets[column]
     first, shift = histograms.first[column], histograms.shift[column]
-    return Tally(codes, buckets, first, shift, histograms.used[column])
+    return _Filling(codes, buckets, first, shift, histograms.used[column])
+
+
+@inline_kernel
+def bucket_layout(low: int, high: int, most: int) -> tuple[int, int]:
+    """The shift that lays at most `most` buckets over these codes, and how many that gives."""
+    shift = 0
+    while (high - low) >> shift >= most:
+        shift += 1
+    return shift, ((high - low) >> shift) + 1
 
 
 @kernel
-def empty_histogram(histograms: Histograms, rows: Rows, node: Node, column: int, most: int) -> None:
-    """Lay out at most `most` buckets over the codes that the node holds."""
-    codes = rows.codes[column, node.start : node.end]
-    low, high = np.uint16(MISSING), np.uint16(0)
-    for place in range(len(codes)):
-        low = min(low, codes[place])
-        high = max(high, codes[place] if codes[place] != MISSING else np.uint16(0))
-    first, shift = int(np.int64(min(low, high))), 0
-    while (int(high) - first) >> shift >= most:
-        shift += 1
-    used = ((int(high) - first) >> shift) + 1
-    histograms.first[column], histograms.shift[column] = first, shift
-    histograms.used[column] = used
+def _empty_histogram(histograms: Histograms, rows: Rows, node: Node, column: int) -> None:
     buckets = histograms.buckets[column]
+    low, high = code_range(rows.codes[column, node.start : node.end])
+    shift, used = bucket_layout(
+        low, high, min(bucket_count(node.end - node.start), len(buckets) - 1)
+    )
+    histograms.first[column], histograms.shift[column], histograms.used[column] = low, shift, used
     for bucket in range(used + 1):
         for lane in range(4):
             buckets[bucket, lane] = 0
 
 
 @kernel
-def build_histograms(
-    histograms: Histograms, columns: Columns, rows: Rows, node: Node, first: int, stop: int
-) -> None:
+def build_histograms(histograms: Histograms, rows: Rows, node: Node, first: int, stop: int) -> None:
     """Columns go in pairs, which share each row's arithmetic and hide each other's waits."""
-    most = min(bucket_count(node.end - node.start), histograms.buckets.shape[1] - 1)
-    waiting = -1
-    for column in range(first, stop):
-        if columns.levels[column]:
-            continue
-        empty_histogram(histograms, rows, node, column, most)
-        if waiting < 0:
-            waiting = column
+    for column in range(first, stop, 2):
+        _empty_histogram(histograms, rows, node, column)
+        one = _filling(histograms, rows, node, column)
+        if column + 1 < stop:
+            _empty_histogram(histograms, rows, node, column + 1)
+            _fill_buckets((one, _filling(histograms, rows, node, column + 1)), rows, node)
         else:
-            one = tally_of(histograms, rows, node, waiting)
-            fill_buckets((one, tally_of(histograms, rows, node, column)), rows, node)
-            waiting = -1
-    if waiting >= 0:
-        fill_buckets((tally_of(histograms, rows, node, waiting),), rows, node)
+            _fill_buckets((one,), rows, node)
 
 
 @kernel
 def offer_edges(
-    best: Floats, histograms: Histograms, node: Node, column: int, direction: float
+    best: Floats, histograms: Histograms, columns: Columns, node: Node, column: int
 ) -> None:
     """Offer the cuts between buckets."""
     buckets, used = histograms.buckets[column], histograms.used[column]
-    missing = side_of(buckets, used)
-    present = node.end - node.start - missing.rows
+    missing, direction = side_of(buckets, used), columns.direction[column]
+    present = node.rows - missing.rows
     for missing_left in range(2 if missing.rows else 1):
         left = missing if missing_left else Side(0.0, 0.0, 0.0)
         rank, bar = 0.0, hurdle(best, node)
@@ -122,15 +118,9 @@ def offer_edges(
             left = joined(left, side_of(buckets, bucket))
             rank += buckets[bucket, COUNT]
             if clears(bar, node, left.weight, left.excess) and buckets[bucket, COUNT]:
-                key = candidate_key(column, rank, missing_left == 1)
-                offer(best, node, left, direction if rank < present else 0.0, key)
+                key = candidate_key(columns.name_rank[column], rank, missing_left == 1)
+                offer(best, node, left, direction if rank < present else 0.0, key, 0.0)
                 bar = hurdle(best, node)
-
-
-@inline_kernel
-def _is_pure(histograms: Histograms, columns: Columns, column: int) -> bool:
-    """Whether each bucket holds a single value."""
-    return bool(histograms.shift[column] == 0 and not np.isnan(columns.origin[column]))
 
 
 @inline_kernel
@@ -154,11 +144,8 @@ def offer_inner_cuts(
     scratch: Scratch,
     node: Node,
     column: int,
-    direction: float,
 ) -> None:
     """Open the buckets whose bound reaches the best gain so far, and offer the cuts inside."""
-    if columns.levels[column] or _is_pure(histograms, columns, column):
-        return
     buckets, used = histograms.buckets[column], histograms.used[column]
     missing, before, any_open = side_of(buckets, used), Side(0.0, 0.0, 0.0), False
     for bucket in range(used):
@@ -176,7 +163,7 @@ def offer_inner_cuts(
         inside = side_of(buckets, bucket)
         if scratch.is_open[bucket]:
             entries = scratch.entries[done : done + int(inside.rows)]
-            _offer_runs(entries, columns, rows, scratch, node, column, direction, before, missing)
+            _offer_runs(entries, columns, rows, scratch, node, column, before, missing)
             done += len(entries)
         before = joined(before, inside)
 
@@ -189,14 +176,13 @@ def _offer_runs(
     scratch: Scratch,
     node: Node,
     column: int,
-    direction: float,
     before: Side,
     missing: Side,
 ) -> None:
     """Offer an open bucket's cuts. Each run of equal codes is bounded as a bucket is, since
     fetching its full values would miss the cache on every row."""
     best, y, w = scratch.best, rows.y[node.start : node.end], rows.w[node.start : node.end]
-    end = 0
+    end, direction = 0, columns.direction[column]
     while end < len(entries):
         start, code = end, entries[end] >> 32
         run, squares = Side(0.0, 0.0, 0.0), 0.0
@@ -206,17 +192,15 @@ def _offer_runs(
             run = joined(run, Side(1.0, w[place], w[place] * deviation))
             squares += w[place] * deviation * deviation
             end += 1
-        opens = np.isnan(columns.origin[column]) and _opens(
-            best, node, before, missing, run, squares
-        )
+        opens = _opens(best, node, before, missing, run, squares)
         if opens:
             source = rows.source[node.start : node.end]
             settle_run(entries[start:end], 0, columns, column, source, scratch.spare)
         for missing_left in range(2 if missing.rows else 1):
             left = joined(before, missing) if missing_left else before
-            key = candidate_key(column, before.rows, missing_left == 1)
+            key = candidate_key(columns.name_rank[column], before.rows, missing_left == 1)
             if start and clears(hurdle(best, node), node, left.weight, left.excess):
-                offer(best, node, left, direction, key)
+                offer(best, node, left, direction, key, 0.0)
             if opens:
                 scan_sorted(best, node, y, w, entries[start:end], left, direction, key)
         before = joined(before, run)
@@ -227,7 +211,7 @@ def _gather_open_buckets(
     histograms: Histograms, rows: Rows, scratch: Scratch, node: Node, column: int
 ) -> int:
     """Put the open buckets' rows into `entries`, sorted by code, and count them."""
-    codes, _, first, shift, used = tally_of(histograms, rows, node, column)
+    codes, _, first, shift, used = _filling(histograms, rows, node, column)
     entries = scratch.entries
     scratch.is_open[used] = False
     count = 0
@@ -249,16 +233,17 @@ class CutGap(NamedTuple):
 
 
 @kernel
-def values_around(
+def wide_gap(
     histograms: Histograms,
     columns: Columns,
     rows: Rows,
     scratch: Scratch,
     node: Node,
-    column: int,
-    rank: int,
+    key: float,
 ) -> CutGap:
-    """The gap that leaves `rank` of the node's values on the left."""
+    """The gap in which a candidate cuts."""
+    name_rank, rank, _ = read_key(key)
+    column = _column_named(columns, name_rank)
     buckets, used = histograms.buckets[column], histograms.used[column]
     lower = upper = skipped = passed = 0
     for bucket in range(used):
@@ -270,9 +255,6 @@ def values_around(
         passed += int(buckets[bucket, COUNT])
     if rank == passed:
         return CutGap(np.inf, np.inf, MISSING - 1, MISSING)
-    if _is_pure(histograms, columns, column):
-        first, origin = int(histograms.first[column]), columns.origin[column]
-        return CutGap(origin + first + lower, origin + first + upper, first + lower, first + upper)
     scratch.is_open[lower] = scratch.is_open[upper] = True
     entries = scratch.entries[: _gather_open_buckets(histograms, rows, scratch, node, column)]
     # Only the runs of equal codes on either side of the cut need their full order.
@@ -290,3 +272,37 @@ def values_around(
         int(np.int64(rows.codes[column, below])),
         int(np.int64(rows.codes[column, above])),
     )
+
+
+@inline_kernel
+def mark_wide(
+    histograms: Histograms,
+    columns: Columns,
+    rows: Rows,
+    scratch: Scratch,
+    node: Node,
+    key: float,
+    gap: CutGap,
+) -> int:
+    """Mark the side that each row takes. Returns what the record says of missing values."""
+    name_rank, _, missing_left = read_key(key)
+    column, goes_left = _column_named(columns, name_rank), scratch.goes_left
+    codes = rows.codes[column, node.start : node.end]
+    for place in range(len(codes)):
+        goes_left[place] = missing_left if codes[place] == MISSING else codes[place] <= gap.code
+    if gap.code == gap.next_code:  # the cut parts values that share a code
+        for place in range(len(codes)):
+            if codes[place] == gap.code:
+                row = rows.source[node.start + place]
+                goes_left[place] = value_of(columns, column, row) <= gap.below
+    return missing_side(
+        histograms.buckets[column, histograms.used[column], COUNT] > 0, missing_left
+    )
+
+
+@inline_kernel
+def _column_named(columns: Columns, name_rank: int) -> int:
+    column = 0
+    while columns.name_rank[column] != name_rank:
+        column += 1
+    return column

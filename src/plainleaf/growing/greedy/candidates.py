@@ -30,9 +30,7 @@ def read_key(key: float) -> tuple[int, int, bool]:
 @inline_kernel
 def pearson(node: Node) -> float:
     """The node's sum of squares over the loss's variance function: near its deviance."""
-    if node.power == 0:
-        return node.squares
-    return float(node.squares / (node.centre + node.offset) ** node.power)
+    return node.squares * node.per_variance
 
 
 @inline_kernel
@@ -99,20 +97,36 @@ def barred_gain(best: Floats) -> float:
 
 
 @inline_kernel
-def judge(best: Floats, node: Node, left: Side, gain: float, key: float) -> None:
+def _ceiling(node: Node, weight: float, excess: float) -> float:
+    """At least one side's part of the gain under a log link, and close to it, without logarithms.
+
+    For Poisson it follows from log(1 + u) <= u (6 + u) / (6 + 4u).
+    """
+    expected = weight * (node.centre + node.offset)
+    squares = excess * excess / weight * node.per_variance
+    if node.power == 1:
+        return squares * (3 * expected + excess) / (3 * expected + 2 * excess)
+    return squares * expected / max(expected + min(excess, 0.0), 0.0)
+
+
+@inline_kernel
+def offer(
+    best: Floats, node: Node, left: Side, direction: float, key: float, handicap: float
+) -> None:
+    if direction * left.excess > 0 or left.rows >= node.rows:
+        return
+    if node.power != 0:
+        right = _ceiling(node, node.weight - left.weight, -left.excess)
+        if _ceiling(node, left.weight, left.excess) + right < best[GAIN] * (1 - 1e-6):
+            return
+    gain = gain_of(node, left.weight, left.excess) - handicap
     if (
-        min(left.rows, node.end - node.start - left.rows) >= node.min_leaf
+        min(left.rows, node.rows - left.rows) >= node.min_leaf
         and min(left.weight, node.weight - left.weight) >= node.min_weight
     ):
         enter(best, gain, key)
     elif gain > best[BARRED]:
         best[BARRED] = gain
-
-
-@inline_kernel
-def offer(best: Floats, node: Node, left: Side, direction: float, key: float) -> None:
-    if direction * left.excess <= 0 and left.rows < node.end - node.start:
-        judge(best, node, left, gain_of(node, left.weight, left.excess), key)
 
 
 @inline_kernel
@@ -135,7 +149,7 @@ def scan_sorted(
         excess += w[place] * residual(node, y[place])
         if clears(bar, node, weight, excess) and entries[index] >> 32 != entries[index + 1] >> 32:
             left = Side(before.rows + index + 1, weight, excess)
-            offer(best, node, left, direction, first_key + 2 * (index + 1))
+            offer(best, node, left, direction, first_key + 2 * (index + 1), 0.0)
             bar = hurdle(best, node)
 
 

@@ -1,21 +1,25 @@
 """Greedy growth: share the nodes among threads, and turn the kernels' records into a tree."""
 
 import heapq
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
 
 from plainleaf.arrays import Array, Bools, Floats, Indices
-from plainleaf.compiled import runnable
+from plainleaf.compiled import kernel_matrix, runnable
 from plainleaf.data.dataset import Dataset
-from plainleaf.data.predictors import Kind, Predictor
+from plainleaf.data.predictors import Kind, Predictor, in_name_order
 from plainleaf.growing.cuts import place_cuts
 from plainleaf.growing.greedy import kernels
-from plainleaf.growing.greedy.codes import code_columns
+from plainleaf.growing.greedy.bins import Layout, bin_rows
+from plainleaf.growing.greedy.cells import find_cells, given_cells
+from plainleaf.growing.greedy.codes import MISSING, Columns, code_columns
 from plainleaf.growing.greedy.guard import guarded_columns
+from plainleaf.growing.greedy.kernels import HEIGHT, LISTED, RECORDED, Job, Ledger
 from plainleaf.growing.greedy.large_nodes import LargeNodeSplitter
 from plainleaf.growing.greedy.state import (
+    COUNT,
     MISSING_LEFT,
     NO_MISSING,
     RECORD,
@@ -23,7 +27,9 @@ from plainleaf.growing.greedy.state import (
     Limits,
     Rows,
     Scratch,
+    Span,
 )
+from plainleaf.growing.greedy.tallies import Tallies
 from plainleaf.growing.grown import Grown
 from plainleaf.growing.pruning import tie_ranks
 from plainleaf.threads import run_all, thread_count
@@ -31,23 +37,15 @@ from plainleaf.tree.losses import TIE_TOLERANCE
 from plainleaf.tree.options import Options
 from plainleaf.tree.provenance import Ties
 from plainleaf.tree.splits import LEAF, Splits, starts
-from plainleaf.tree.statistics import measure_grouped
 
-SORTED_ROWS = 1024
-_QUOTA = 8192  # nodes recorded between returns to Python, where Ctrl-C is noticed
+RANKED_ROWS = 512
+MOST_VALUES = 4096  # in a narrow column
+_MOST_BINS = 2**18  # in all the narrow columns of numbers, so that their tallies stay in cache
+_QUOTA = 32_768  # nodes recorded between returns to Python, where Ctrl-C is noticed
 _LARGEST_SHARE = 0.6  # of one thread's fair share of the rows, for a branch that it grows alone
 _SHARED_VALUES = 400_000  # a smaller node is not worth sharing among threads
 
-Span = tuple[int, int, int]  # a node's first row, the end of its rows, and its depth
-
-
-@dataclass(frozen=True)
-class _Piece:
-    """Nodes that follow one another in preorder, from the one at `span`."""
-
-    span: Span
-    records: Array
-    level_sides: Indices
+_Piece = tuple[Array, Indices]  # the records of some nodes, and the sides of their levels
 
 
 class Grower:
@@ -58,22 +56,34 @@ class Grower:
     ) -> None:
         """`trees` is how many will be grown, which decides whether compiling pays."""
         self.data, self.options, self.threads = data, options, threads
-        levels = min(options.max_depth or len(data), len(data).bit_length())
-        steps = 3 * trees * len(data) * (len(data.predictors) + 3) * levels
-        self._kernel = runnable(kernels.grow_branch, steps)
-        self.columns, self.codes = code_columns(data, threads)
-        in_order = [data.predictors[position] for position in self.columns.position]
-        monotone = options.monotone or {}
+        rows, width = data.x.shape
+        levels = min(options.max_depth or rows, rows.bit_length())
+        self._kernel = runnable(kernels.grow_branch, 6 * trees * rows * (width + 3) * levels)
+        self.columns = _columns(data, options)
         self.limits = Limits(
             power=options.fitted_loss.power,
-            max_depth=len(data) if options.max_depth is None else min(options.max_depth, len(data)),
-            min_leaf=options.smallest_leaf(len(data)),
+            max_depth=rows if options.max_depth is None else min(options.max_depth, rows),
+            min_leaf=options.smallest_leaf(data.rows),
             min_weight=(options.min_exposure or 0.0) * (1 - TIE_TOLERANCE),
-            direction=np.array([monotone.get(p.name, 0) for p in in_order], float),
-            guarded=np.isin(self.columns.position, list(guarded_columns(data, options))),
             is_weighted=data.weight is not None,
-            sorted_rows=SORTED_ROWS,
+            ranked_rows=RANKED_ROWS,
         )
+
+        most_values = min(MOST_VALUES, max(_MOST_BINS // width, 256), rows)
+        most_listed = most_values if rows > RANKED_ROWS else 0
+        if data.count is not None:  # only tallies can count the rows of cells
+            most_listed = min(rows, MISSING - 1)
+        self.codes, is_narrow = code_columns(
+            data.x, self.columns.is_factor, most_values, most_listed, threads
+        )
+        assert data.count is None or is_narrow.all()
+        narrow, self._wide = self.columns.take(is_narrow), self.columns.take(~is_narrow)
+        self._narrow_then_wide = self.columns.take(np.argsort(~is_narrow, kind="stable"))
+        layout = Layout.of(self.codes, narrow)
+        may_collapse = is_narrow.all() and data.count is None and rows > RANKED_ROWS
+        self._cells = find_cells(layout) if may_collapse else None
+        binned = self._cells.example if self._cells else np.arange(rows, dtype=np.int32)
+        self._narrow = bin_rows(layout, narrow, binned)
 
     def grow(
         self,
@@ -95,118 +105,160 @@ class Grower:
         if min_exposure is not None:
             limits = limits._replace(min_weight=min_exposure * (1 - TIE_TOLERANCE))
         if most is None:
-            return self._grow(self._rows(among, last_use), limits, threads)
+            return self._grow(among, limits, threads, last_use)
         # Best-first growth is the top of the full tree, so grow only as deep as that reaches.
         depth = most.bit_length() + 2
         while True:
             limits = limits._replace(max_depth=min(depth, self.limits.max_depth))
-            grown = self._grow(self._rows(among, False), limits, threads)
+            grown = self._grow(among, limits, threads, False)
             grown = grown.pruned(_best_first(grown.splits, grown.stats.gain, most))
             if depth >= self.limits.max_depth or grown.splits.height < depth:
                 return grown
             depth *= 2
 
     def _rows(self, among: Bools | None, last_use: bool) -> Rows:
-        data = self.data
+        data, wide = self.data, self._wide.position
         if among is None:
-            codes = self.codes if last_use else self.codes.copy()
-            source = np.arange(len(data), dtype=np.int32)
-            y = np.array(data.y)
+            codes = self.codes if last_use and len(wide) == len(self.codes) else self.codes[wide]
+            source, y = np.arange(len(data), dtype=np.int32), np.array(data.y)
             w = np.ones(len(y)) if data.weight is None else np.array(data.weight)
         else:
-            source = np.flatnonzero(among).astype(np.int32)
-            codes, y = self.codes.take(source, axis=1), data.y[source]
-            w = np.ones(len(y)) if data.weight is None else data.weight[source]
-        return Rows(codes, source, y, w)
+            picked = np.flatnonzero(among)
+            codes = np.empty((len(wide), len(picked)), np.uint16)
+            for own, position in zip(codes, wide, strict=True):
+                self.codes[position].take(picked, out=own, mode="clip")
+            source, y = picked.astype(np.int32), data.y[picked]
+            w = np.ones(len(y)) if data.weight is None else data.weight[picked]
+        return Rows(codes, source, y, w, given_cells(data))
 
-    def _grow(self, rows: Rows, limits: Limits, threads: int | None) -> Grown:
-        levels = min(limits.max_depth, len(rows.y).bit_length())
-        threads = thread_count(rows.codes.size * levels / 3, threads)
-        pieces, spans = self._grow_top(rows, limits, threads)
-        spans.sort(key=lambda span: span[0] - span[1])  # largest first, to finish together
-        for branch in run_all(partial(self._grow_branch, rows, limits), spans, threads):
+    def _grow(
+        self, among: Bools | None, limits: Limits, threads: int | None, last_use: bool
+    ) -> Grown:
+        data, cells, loss = self.data, self._cells, self.options.fitted_loss
+        rows = cells.summed(data, among) if cells else self._rows(among, last_use)
+        limits = limits._replace(is_weighted=True) if cells else limits
+        pieces = self._grow_pieces(Job(self._narrow, self._wide, rows, limits), threads)
+        splits, ties, first_row, barred_gain = _assembled(pieces, data.predictors, len(rows.y))
+        if cells:
+            first_row, rows = cells.spread(data, among, rows, first_row)
+        grown = Grown.measured(splits, loss, data, first_row, rows.source, rows.y, rows.w)
+        return replace(grown, ties=ties, barred_gain=barred_gain)
+
+    def _grow_pieces(self, job: Job, threads: int | None) -> list[_Piece]:
+        size, width = len(job.rows.y), len(self.codes)
+        if len(job.rows.cells):
+            return self._grow_branch(
+                job, Span(0, size, 0, int(job.rows.cells[job.rows.source, COUNT].sum()))
+            )
+        levels = min(job.limits.max_depth, size.bit_length())
+        threads = thread_count(size * width * levels / 3, threads)
+        pieces, spans = _grow_top(job, width, threads)
+        spans.sort(key=lambda span: -span.rows)  # largest first, to finish together
+        for branch in run_all(partial(self._grow_branch, job), spans, threads):
             pieces += branch
-        pieces.sort(key=lambda piece: (piece.span[0], piece.span[2]))
-        return self._assemble(rows, pieces)
-
-    def _grow_top(
-        self, rows: Rows, limits: Limits, threads: int
-    ) -> tuple[list[_Piece], list[Span]]:
-        """Split the largest nodes with all threads on each. Returns them, and the nodes below."""
-        width, size = rows.codes.shape
-        pieces: list[_Piece] = []
-        waiting, below = [(0, size, 0)], []
-        if threads == 1:
-            return pieces, waiting
-        largest_branch = max(int(size * _LARGEST_SHARE / threads), _SHARED_VALUES // width)
-        splitter = LargeNodeSplitter(self.columns, rows, limits, threads)
-        while waiting:
-            span = start, end, depth = waiting.pop()
-            is_large = end - start > largest_branch or depth == 0
-            split = splitter.split(*span) if is_large else None
-            if split is None:
-                below.append(span)
-            else:
-                record, level_sides, middle = split
-                pieces.append(_Piece(span, record, level_sides))
-                waiting += [(start, middle, depth + 1), (middle, end, depth + 1)]
-        return pieces, below
-
-    def _grow_branch(self, rows: Rows, limits: Limits, span: Span) -> list[_Piece]:
-        size = span[1] - span[0]
-        histograms = Histograms.for_shape(len(rows.codes), size)
-        scratch = Scratch.for_shape(self.columns.levels, size, limits.sorted_rows)
-        # Past the quota there is room for one more node, or one whole sorted branch.
-        small, levels = min(size, limits.sorted_rows), len(scratch.level_left) - 1
-        records = np.empty(min(2 * size, _QUOTA + 2 * small + 1), RECORD)
-        sides = np.empty(_QUOTA + levels + min(levels, small) * small, np.int32)
-        stack, pieces = np.array([span]), []
-        while len(stack):
-            first: Span = tuple(stack[-1])
-            height, stack = len(stack), np.concatenate([stack, np.empty((len(records), 3), int)])
-            height, recorded, listed = self._kernel(
-                self.columns, rows, limits, histograms, scratch,
-                stack, height, records, sides, _QUOTA,
-            )  # fmt: skip
-            pieces.append(_Piece(first, records[:recorded].copy(), sides[:listed].copy()))
-            stack = stack[:height]
         return pieces
 
-    def _assemble(self, rows: Rows, pieces: list[_Piece]) -> Grown:
-        def field(name: str) -> Array:
-            return np.concatenate([piece.records[name] for piece in pieces])
-
-        def cuts(prefix: str, nodes: Array, tested: Indices) -> Floats:
-            below, above = field(f"{prefix}below")[nodes], field(f"{prefix}above")[nodes]
-            return place_cuts(below, above, tested, self.data.predictors)
-
-        position = np.append(self.columns.position, np.int32(LEAF))
-        tested, missing = position[field("column")], field("missing")
-        cut, branches = np.full(len(tested), -np.inf), np.flatnonzero(tested != LEAF)
-        cut[branches] = cuts("", branches, tested[branches])
-        sides = np.concatenate([piece.level_sides for piece in pieces])
-        splits = Splits(
-            predictor=tested,
-            cut=cut,
-            missing_left=missing == MISSING_LEFT,
-            missing_seen=missing != NO_MISSING,
-            fallback_left=np.zeros(len(tested), bool),
-            level_start=starts(field("levels")),
-            level_code=sides >> 1,
-            level_left=sides & 1 == 1,
+    def _grow_branch(self, job: Job, span: Span) -> list[_Piece]:
+        size, wide = span.end - span.start, len(job.wide.position)
+        small = min(size, job.limits.ranked_rows) if wide else 0
+        ranked = job.narrow.with_room_for(self._narrow_then_wide, small)
+        bins = int(ranked.first[-1])
+        room = (
+            ranked,
+            np.empty(small, np.int32),
+            Histograms.for_shape(wide, size),
+            Tallies.for_shape(len(self.codes), bins, small if wide else size),
+            Scratch.for_shape(size, bins),
         )
-        splits = cut_orders_as_levels(splits, self.data.predictors)
+        # Past the quota there is room for one more node, or one whole ranked branch.
+        levels = int(np.diff(ranked.first)[ranked.columns.is_factor].max(initial=0))
+        ledger = Ledger(
+            stack=np.empty((size.bit_length() + 1, 4), np.int64),
+            records=np.empty(min(2 * size, _QUOTA + 2 * small + 1), RECORD),
+            sides=np.empty(_QUOTA + levels + min(levels, small) * small, np.int32),
+            counts=np.array([1, 0, 0]),
+        )
+        ledger.stack[0], counts, pieces = span, ledger.counts, []
+        while counts[HEIGHT]:
+            counts[RECORDED] = counts[LISTED] = 0
+            self._kernel(job, *room, ledger, _QUOTA)
+            records, sides = ledger.records[: counts[RECORDED]], ledger.sides[: counts[LISTED]]
+            pieces.append((records.copy(), sides.copy()) if counts[HEIGHT] else (records, sides))
+        return pieces
 
-        others = field("ties")
-        tied = np.flatnonzero(others).astype(np.int32)
-        rival = position[field("rival_column")[tied]]
-        ties = Ties(tied, others[tied], rival, cuts("rival_", tied, rival))
-        first_row = np.append(field("start"), np.int32(len(rows.y)))
-        loss = self.options.fitted_loss
-        stats = measure_grouped(splits, loss, first_row, rows.y, rows.w)
-        splits = splits.falling_back_to_heavier(stats.weight)
-        grouped = (first_row, rows.source, rows.y, rows.w)
-        return Grown(splits, loss, stats, ties, *grouped, barred_gain=field("barred_gain"))
+
+def _columns(data: Dataset, options: Options) -> Columns:
+    predictors, monotone, x = data.predictors, options.monotone or {}, kernel_matrix(data.x)
+    guarded = guarded_columns(data, options)
+    return Columns(
+        np.arange(len(predictors), dtype=np.int32),
+        np.argsort(in_name_order(predictors)).astype(np.int32),
+        np.array([own.kind is Kind.CATEGORICAL for own in predictors]),
+        np.array([j in guarded for j in range(len(predictors))]),
+        np.array([monotone.get(own.name, 0) for own in predictors], float),
+        x.ravel("K"),
+        *((x.shape[1], 1) if x.flags.c_contiguous else (1, len(x))),
+    )
+
+
+def _grow_top(job: Job, width: int, threads: int) -> tuple[list[_Piece], list[Span]]:
+    """Split the largest nodes with all threads on each. Returns them, and the nodes below."""
+    size = len(job.rows.y)
+    pieces: list[_Piece] = []
+    waiting, below = [Span(0, size, 0, size)], []
+    if threads == 1:
+        return pieces, waiting
+    largest_branch = max(int(size * _LARGEST_SHARE / threads), _SHARED_VALUES // width)
+    splitter = LargeNodeSplitter(job, threads)
+    while waiting:
+        span = start, end, depth, rows = waiting.pop()
+        split = splitter.split(span) if rows > largest_branch or depth == 0 else None
+        if split is None:
+            below.append(span)
+        else:
+            record, sides, middle = split
+            pieces.append((record, sides))
+            waiting += [Span(a, b, depth + 1, b - a) for a, b in ((start, middle), (middle, end))]
+    return pieces, below
+
+
+def _assembled(
+    pieces: list[_Piece], predictors: tuple[Predictor, ...], size: int
+) -> tuple[Splits, Ties, Indices, Floats]:
+    """The splits in preorder, with their ties, where their rows begin, and their barred gains."""
+    listed = 0
+    for records, sides in pieces:
+        records["first_side"] += listed
+        listed += len(sides)
+    records, sides = (np.concatenate(parts) for parts in zip(*pieces, strict=True))
+    records = records.take(np.argsort(records["start"].astype(np.int64) << 32 | records["depth"]))
+
+    def cuts(prefix: str, nodes: Array, tested: Indices) -> Floats:
+        below, above = records[f"{prefix}below"][nodes], records[f"{prefix}above"][nodes]
+        return place_cuts(below, above, tested, predictors)
+
+    position = np.array([*in_name_order(predictors), LEAF], np.int32)
+    tested, missing = position[records["column"]], records["missing"]
+    cut, branches = np.full(len(tested), -np.inf), np.flatnonzero(tested != LEAF)
+    cut[branches] = cuts("", branches, tested[branches])
+    level_start = starts(records["levels"])
+    moved_by = np.repeat(records["first_side"] - level_start[:-1], records["levels"])
+    sides = sides[np.arange(len(sides)) + moved_by]
+    splits = Splits(
+        predictor=tested,
+        cut=cut,
+        missing_left=missing == MISSING_LEFT,
+        missing_seen=missing != NO_MISSING,
+        fallback_left=np.zeros(len(tested), bool),
+        level_start=level_start,
+        level_code=sides >> 1,
+        level_left=sides & 1 == 1,
+    )
+    tied = np.flatnonzero(records["ties"]).astype(np.int32)
+    rival = position[records["rival_column"][tied]]
+    ties = Ties(tied, records["ties"][tied], rival, cuts("rival_", tied, rival))
+    first_row = np.append(records["start"], np.int32(size))
+    return cut_orders_as_levels(splits, predictors), ties, first_row, records["barred_gain"].copy()
 
 
 def cut_orders_as_levels(splits: Splits, predictors: tuple[Predictor, ...]) -> Splits:

@@ -11,9 +11,10 @@ _WELL_FILLED = 20  # rows a level; the more levels, the more chance finds, so th
 
 def guarded_columns(data: Dataset, options: Options) -> frozenset[int]:
     """Their positions. Pass all the training rows, not a node's or a fold's."""
+    rows = data.rows
 
     def is_thin(levels: int) -> bool:
-        return levels > _FEW_LEVELS and len(data) < levels * max(_WELL_FILLED, levels)
+        return levels > _FEW_LEVELS and rows < levels * max(_WELL_FILLED, levels)
 
     return frozenset(
         position

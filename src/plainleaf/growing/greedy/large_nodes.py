@@ -8,58 +8,64 @@ import numpy as np
 
 from plainleaf.arrays import Array, Indices
 from plainleaf.compiled import runnable
-from plainleaf.growing.greedy import buckets, candidates, kernels
-from plainleaf.growing.greedy.codes import Columns
-from plainleaf.growing.greedy.state import RECORD, Histograms, Limits, Node, Rows, Scratch
+from plainleaf.growing.greedy import buckets, candidates, kernels, node_rows
+from plainleaf.growing.greedy.kernels import Job
+from plainleaf.growing.greedy.state import RECORD, Histograms, Node, Scratch, Span
+from plainleaf.growing.greedy.tallies import Tallies
 from plainleaf.threads import parts, run_all, thread_count
 
-_Job = Callable[[Scratch], None]
+_Step = Callable[[Scratch], None]
 
 
 class LargeNodeSplitter:
-    """The steps of `kernels.grow_branch` for one node, each spread over the threads."""
+    """The steps of `kernels.grow_branch` for one node of plain rows, spread over the threads."""
 
-    def __init__(self, columns: Columns, rows: Rows, limits: Limits, threads: int) -> None:
-        self.columns, self.rows, self.limits = columns, rows, limits
-        self.width, size = rows.codes.shape
+    def __init__(self, job: Job, threads: int) -> None:
+        self.job, self.width, size = job, len(job.wide.position), len(job.rows.y)
+        self.bins = int(job.narrow.first[-1])
         self.histograms = Histograms.for_shape(self.width, size)
-        members = range(min(threads, self.width))
-        self.scratches = [Scratch.for_shape(columns.levels, size, 0) for _ in members]
+        self.tallies = Tallies.for_shape(len(job.narrow.first) - 1, self.bins, 1)
+        members = range(min(threads, self.width + 1))
+        self.scratches = [Scratch.for_shape(size, self.bins) for _ in members]
 
-    def split(self, start: int, end: int, depth: int) -> tuple[Array, Indices, int] | None:
+    def split(self, span: Span) -> tuple[Array, Indices, int] | None:
         """The node's record, its levels' sides, and its right child's first row; None: a leaf."""
-        columns, rows, limits, lead = self.columns, self.rows, self.limits, self.scratches[0]
-        if not kernels.may_split(limits, end - start, depth):
+        job, lead = self.job, self.scratches[0]
+        if not node_rows.may_split(job.limits, span.rows, span.depth):
             return None
-        node = runnable(kernels.summarise, np.inf)(rows, limits, start, end)
-        if node.squares <= 0 or not self._search(node):
+        node = runnable(node_rows.summarise, np.inf)(job.rows, job.limits, span.start, span.end)
+        if not node_rows.varies(node) or not self._search(node):
             return None
-        record, sides = np.zeros(1, RECORD), np.empty(len(lead.level_left), np.int32)
-        record["start"], record["barred_gain"] = start, candidates.barred_gain(lead.best)
-        left_size = runnable(kernels.divide, np.inf)(
-            columns, rows, self.histograms, lead, node, kernels.UNSORTED, record, sides
-        )
-        self._move_rows(node, with_codes=depth + 1 < limits.max_depth)
-        return record, sides[: record["levels"][0]], start + left_size
+        record, sides = np.zeros(1, RECORD), np.empty(self.bins, np.int32)
+        record["start"], record["depth"] = span.start, span.depth
+        record["barred_gain"] = candidates.barred_gain(lead.best)
+        divide = runnable(kernels.divide, np.inf)
+        left_size = divide(job, self.histograms, self.tallies, lead, node, record, sides)
+        self._move_rows(node, with_codes=span.depth + 1 < job.limits.max_depth)
+        return record, sides[: record["levels"][0]], span.start + left_size
 
     def _search(self, node: Node) -> bool:
         """Leave the best split with the first scratch, and say whether there is one."""
-        columns, rows, limits, histograms = self.columns, self.rows, self.limits, self.histograms
+        job, histograms = self.job, self.histograms
+        search_narrow = runnable(kernels.search_narrow, np.inf)
         search_edges = runnable(kernels.search_edges, np.inf)
         offer_inner_cuts = runnable(buckets.offer_inner_cuts, np.inf)
 
+        def narrow(own: Scratch) -> None:
+            search_narrow(job, self.tallies, own, node)
+
         def edges(first: int, stop: int, own: Scratch) -> None:
-            search_edges(columns, rows, limits, histograms, own, node, first, stop)
+            search_edges(job, histograms, own, node, first, stop)
 
         def inner_cuts(first: int, stop: int, own: Scratch) -> None:
-            for j in range(first, stop):
-                offer_inner_cuts(histograms, columns, rows, own, node, j, limits.direction[j])
+            for column in range(first, stop):
+                offer_inner_cuts(histograms, job.wide, job.rows, own, node, column)
 
         lead, *others = (scratch.best for scratch in self.scratches)
         for scratch in self.scratches:
             candidates.clear(scratch.best, node)
-        for step in (edges, inner_cuts):
-            self._share(node, self._by_columns(step))
+        for steps in ([narrow, *self._by_columns(edges)], self._by_columns(inner_cuts)):
+            self._share(node, steps)
             for other in others:
                 candidates.merge(lead, other)
             for other in others:  # a high bar from the start keeps their buckets shut
@@ -67,35 +73,35 @@ class LargeNodeSplitter:
         return bool(lead[candidates.WINNER] >= 0)
 
     def _move_rows(self, node: Node, with_codes: bool) -> None:
-        rows, came_from = self.rows, self.scratches[0].came_from
-        move_outcomes = runnable(kernels.move_outcomes, np.inf)
-        move_codes = runnable(kernels.move_codes, np.inf)
+        rows, came_from = self.job.rows, self.scratches[0].came_from
+        move_outcomes = runnable(node_rows.move_outcomes, np.inf)
+        move_codes = runnable(node_rows.move_codes, np.inf)
 
         def outcomes(own: Scratch) -> None:
-            move_outcomes(rows, self.limits, node, came_from, own.spare)
+            move_outcomes(rows, self.job.limits, node, came_from, own.spare)
 
         def codes(first: int, stop: int, own: Scratch) -> None:
             move_codes(rows, node, came_from, own.spare, first, stop)
 
         self._share(node, [outcomes, *self._by_columns(codes)] if with_codes else [outcomes])
 
-    def _by_columns(self, job: Callable[[int, int, Scratch], None]) -> list[_Job]:
-        """One job for each run of columns. Histograms are filled in pairs, so runs hold two."""
+    def _by_columns(self, step: Callable[[int, int, Scratch], None]) -> list[_Step]:
+        """One step for each run of wide columns. Histograms fill in pairs, so runs hold two."""
         runs = parts(self.width, min((self.width + 1) // 2, 4 * len(self.scratches)))
-        return [partial(job, run.start, run.stop) for run in runs]
+        return [partial(step, run.start, run.stop) for run in runs]
 
-    def _share(self, node: Node, jobs: list[_Job]) -> None:
-        """Run the jobs, each with whichever scratch is free."""
+    def _share(self, node: Node, steps: list[_Step]) -> None:
+        """Run the steps, each with whichever scratch is free."""
         free: SimpleQueue[Scratch] = SimpleQueue()
         for scratch in self.scratches:
             free.put(scratch)
 
-        def run(job: _Job) -> None:
+        def run(step: _Step) -> None:
             scratch = free.get()
             try:
-                job(scratch)
+                step(scratch)
             finally:
                 free.put(scratch)
 
-        values = (node.end - node.start) * self.width
-        run_all(run, jobs, thread_count(values / 2, len(self.scratches)))
+        values = (node.end - node.start) * (self.width + self.tallies.column.shape[1])
+        run_all(run, steps, thread_count(values / 2, len(self.scratches)))

@@ -11,15 +11,20 @@ _FEW = 32
 
 
 @kernel
-def sort_pairs(keys: Floats, items: Ints) -> None:
-    """Shell sort both arrays by key, then item: short, in place, and quick on the usual few."""
+def sort_pairs(keys: Floats, items: Ints, equal: float) -> None:
+    """Shell sort both arrays by key, and by item among keys that lie within `equal` of each other.
+
+    It is short, works in place, and is quick on the usual few.
+    """
     gap = 1
     while 9 * gap < len(keys):
         gap = 3 * gap + 1
     while gap:
         for index in range(gap, len(keys)):
             key, item, hole = keys[index], items[index], index
-            while hole >= gap and (keys[hole - gap], items[hole - gap]) > (key, item):
+            while hole >= gap and keys[hole - gap] >= key - equal:
+                if keys[hole - gap] <= key + equal and items[hole - gap] < item:
+                    break
                 keys[hole], items[hole] = keys[hole - gap], items[hole - gap]
                 hole -= gap
             keys[hole], items[hole] = key, item
@@ -32,13 +37,12 @@ def sort_entries(
 ) -> None:
     """Sort entries of code << 32 | place by value, and rank them so that equal keys are equal."""
     sort_by_code(entries, scratch)
-    inexact = np.isnan(columns.origin[column])
     start = 0
     while start < len(entries):
         code, end = entries[start] >> 32, start + 1
         while end < len(entries) and entries[end] >> 32 == code:
             end += 1
-        if inexact and end > start + 1 and code != MISSING:
+        if end > start + 1 and code != MISSING:
             settle_run(entries[start:end], start, columns, column, source, scratch.spare)
         else:
             key = MISSING_KEY if code == MISSING else start
@@ -58,7 +62,7 @@ def settle_run(
         values[index] = value_of(columns, column, source[run[index] & PLACE_BITS])
         differ |= values[index] != values[0]
     if differ:
-        sort_pairs(values, run)
+        sort_pairs(values, run, 0.0)
     key = first_key
     for index in range(len(run)):
         key += int(values[index] != values[max(index - 1, 0)])

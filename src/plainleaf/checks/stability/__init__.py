@@ -1,0 +1,1 @@
+"""How far each split, leaf and prediction would move with another sample of rows."""
