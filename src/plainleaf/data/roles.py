@@ -1,5 +1,6 @@
 """A column that plays a role, such as the target, given by name or as one value a row."""
 
+import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -8,7 +9,8 @@ import numpy as np
 
 from plainleaf.arrays import Bools, Floats
 from plainleaf.data.columns import Column, Labels, Origin, Values, number_or_nan, text_of
-from plainleaf.data.containers import DictTable, Table, is_sequence
+from plainleaf.data.containers import DictTable, Table, is_sequence, library_of
+from plainleaf.data.files.batches import FileTable
 from plainleaf.data.levels import level_codes, levels_in
 from plainleaf.data.matrix import refuse_infinity
 from plainleaf.data.predictors import NEW_LEVEL, Kind, Predictor, Spelling
@@ -92,7 +94,10 @@ def role_column(table: Table, given: Any, role: str) -> RoleColumn:
             f"`{role}` has {counted(len(given), 'value')}, but the data has "
             f"{counted(len(table), 'row')}. Give a column name, or one value a row."
         )
-    apart = DictTable({role: given}, table.index)
+    index = table.index
+    if isinstance(table, FileTable) and library_of(given) == "pandas":
+        index = sys.modules["pandas"].RangeIndex(len(table))  # as read_csv would number the rows
+    apart = DictTable({role: given}, index)
     # frame["price"] beside a frame that still holds it means that column, not a second one.
     name = getattr(given, "name", None)
     if (

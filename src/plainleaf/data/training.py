@@ -31,7 +31,7 @@ from plainleaf.phrases import listed
 
 Names = str | Iterable[str]
 
-_ROW_INDEX = re.compile(r"\s*|Unnamed: \d+(\.\d+)?|rownames|__index_level_\d+__")
+_ROW_INDEX = re.compile(r"\s*|Unnamed: \d+(\.\d+)?|rownames|level_0|\.\.\.1|__index_level_\d+__")
 _IDENTIFIER_LEVELS = 50
 _IDENTIFIER_SHARE = 0.7  # levels over rows, from which most rows have a level to themselves
 

@@ -11,7 +11,8 @@ from plainleaf.evidence.intervals import measure_intervals
 from plainleaf.evidence.joint import joint_columns, may_be_wide, measure_joint
 from plainleaf.evidence.sampling import in_own_order, sample_of
 from plainleaf.evidence.wild_values import wild_value_notices
-from plainleaf.growing.fitting import Progress, fit_tree
+from plainleaf.growing.fitted import Progress
+from plainleaf.growing.fitting import fit_tree
 from plainleaf.growing.folds import FoldPlan
 from plainleaf.growing.requirements import check_fit
 from plainleaf.regression.design import measure_moments

@@ -9,7 +9,7 @@ from plainleaf.arrays import Floats, Floats2D, Indices
 from plainleaf.compiled import kernel, runnable
 from plainleaf.data.dataset import Dataset
 from plainleaf.data.predictors import Kind
-from plainleaf.growing.column_names import names_a_length_of_time, names_an_id
+from plainleaf.growing.column_names import may_name_row_numbers, names_a_length_of_time, names_an_id
 from plainleaf.growing.greedy.guard import guarded_columns
 from plainleaf.numbers import exact, percent, rounded
 from plainleaf.phrases import counted
@@ -30,7 +30,10 @@ def column_notices(tree: Tree, data: Dataset) -> Iterator[str]:
         name, values = data.predictors[column].name, data.x[:, column]
         if data.predictors[column].kind is not Kind.NUMERIC:
             continue
-        if names_an_id(name) and len(distinct := np.unique(values)) >= _LEAST_IDS:
+        counts_rows = may_name_row_numbers(name) and bool((np.diff(values) >= 1).all())
+        if (names_an_id(name) or (counts_rows and len(data.predictors) > 1)) and len(
+            distinct := np.unique(values)
+        ) >= _LEAST_IDS:
             if not (distinct % 1 > 0).any():
                 yield (
                     f"The tree uses {name!r}, which looks like an id, and the size of an id seldom"

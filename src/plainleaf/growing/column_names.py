@@ -19,10 +19,7 @@ _LENGTHS_OF_TIME = {"years", "months", "days", "duration", "time"}
 
 def _words(name: str) -> list[str]:
     """`PolicyNum`, `policy_num` and `policynum` all give policy and num."""
-    words = [
-        word.lower()
-        for word in re.findall(r"ID(?=[a-z]{2})|[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+", name)
-    ]
+    words = [word.lower() for word in _WORD.findall(name)]
     for ending in _ID_WORDS:
         if len(words) == 1 and words[0].removesuffix(ending) in _INDIVIDUALS - set(words):
             return [words[0].removesuffix(ending), ending]
@@ -32,6 +29,11 @@ def _words(name: str) -> list[str]:
 def names_an_id(name: str) -> bool:
     words = _words(name)
     return names_individuals(name) or (bool(words) and (words[-1] in _ID_WORDS or words[0] == "id"))
+
+
+def may_name_row_numbers(name: str) -> bool:
+    """What pandas, R and SAS call the row numbers that they save with a table."""
+    return name in ("index", "X", "row", "Obs")
 
 
 def names_individuals(name: str) -> bool:

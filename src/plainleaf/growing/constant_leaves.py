@@ -1,5 +1,6 @@
 """Trees with a constant in each leaf, from the greedy or the optimal search."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -45,7 +46,14 @@ class ConstantTree:
 class ConstantSearch:
     """See `fitting.Search`. It grows the tree on all rows at once."""
 
-    def __init__(self, grower: Grower, is_validated: bool) -> None:
+    def __init__(
+        self,
+        grower: Grower,
+        is_validated: bool,
+        report: Callable[[float], None] = lambda share: None,
+    ) -> None:
+        """`report` hears what share of that tree has been grown, if it is slow to grow."""
+        self._report = report
         self.grower, self.data, self.options = grower, grower.data, grower.options
         self._credibility = Credibility.of(self.data, self.options)
         self._least = LeafMinimum.of(self.data, self.options)
@@ -87,8 +95,23 @@ class ConstantSearch:
             from plainleaf.growing.optimal import grow_optimal
 
             return grow_optimal(self.grower, among, threads)
+        if self.options.search == "thorough":
+            return self._grown_thoroughly(among)
         rows, exposure = self._least.rows, self._least.exposure
         return self.grower.grow(among, threads, last_use, min_leaf=rows, min_exposure=exposure)
+
+    def _grown_thoroughly(self, among: Bools | None) -> Grown:
+        from plainleaf.growing.thorough import grow_thorough
+
+        def prior_weight(grown: Grown) -> float:
+            return self._credibility.prior_weight(grown.stats)
+
+        if among is not None:
+            return grow_thorough(
+                self.data, np.flatnonzero(among), self.options, self._least, prior_weight
+            )
+        rows = np.arange(len(self.data))
+        return grow_thorough(self.data, rows, self.options, self._least, prior_weight, self._report)
 
     def _valued(self, grown: Grown) -> ConstantTree:
         prior = self._credibility.prior_weight(grown.stats)

@@ -2,17 +2,19 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from functools import partial
 from itertools import count
 from typing import Protocol
 
 import numpy as np
 
-from plainleaf.arrays import Bools, Floats, Indices, Ints
+from plainleaf.arrays import Bools, Floats, Indices
 from plainleaf.data.dataset import Dataset
 from plainleaf.growing import cautions
 from plainleaf.growing.constant_leaves import ConstantSearch
 from plainleaf.growing.crossval import CrossValidation, Unpruned
+from plainleaf.growing.fitted import Fitted, Progress
 from plainleaf.growing.folds import FoldPlan, plan_folds
 from plainleaf.growing.greedy.grower import Grower
 from plainleaf.growing.leaf_values import balanced
@@ -25,8 +27,6 @@ from plainleaf.growing.sizing import choose_size
 from plainleaf.threads import thread_count
 from plainleaf.tree.options import Options
 from plainleaf.tree.tree import Tree
-
-Progress = Callable[[int, int], None]  # trees grown so far, and in all
 
 # Responses and weights within 2 to the plus or minus this can be squared twice in a double.
 _SAFE_EXPONENT = 60
@@ -50,24 +50,18 @@ class Search(Protocol):
         """The tree in which only the marked nodes split, or all do; and each row's leaf."""
 
 
-@dataclass(frozen=True, eq=False)
-class Fitted:
-    tree: Tree
-    leaf_of_row: Indices
-    held_out: Floats | None = None  # by row, the cross-validated prediction; NaN if never tested
-    groups: Ints | None = None  # by row, if some rows are not independent of others
-
-
 def fit_tree(
     data: Dataset,
     options: Options,
     plan: FoldPlan | None = None,
     threads: int | None = None,
     progress: Progress | None = None,
+    compares: bool = True,
 ) -> Fitted:
     """A tree with its statistics. Ranges, the line and intervals are for the caller to add.
 
-    Rows with an offset must come through `as_corrections`.
+    Rows with an offset must come through `as_corrections`. Unless `compares` is off, a thorough
+    tree is tested against the greedy one.
     """
     check_fit(data, options)
     if not options.is_cross_validated or len(data) == 1:
@@ -75,7 +69,8 @@ def fit_tree(
     elif plan is None:
         plan = plan_folds(data, options)
     limited = capped(data, options.cap)
-    fit = _fit_in_own_order if options.leaves == "linear" else _fit_in_safe_units
+    is_plain = options.leaves == "constant" and options.search != "thorough"
+    fit = _fit_in_safe_units if is_plain else partial(_fit_in_own_order, compares)
     fitted = fit(limited, options, plan, threads, progress)
     tree = _with_cautions(fitted, limited, options, plan)
     if options.cap is not None:
@@ -105,6 +100,7 @@ def _with_cautions(fitted: Fitted, data: Dataset, options: Options, plan: FoldPl
 
 
 def _fit_in_own_order(
+    compares: bool,
     data: Dataset,
     options: Options,
     plan: FoldPlan | None,
@@ -114,7 +110,12 @@ def _fit_in_own_order(
     """For a search that samples the first rows: they go in an order set by what they hold."""
     place = shuffled_ranks(data, options.seed)
     order = np.argsort(place)
-    fitted = _fit(data.take(order), options, plan and plan.reordered(order), threads, progress)
+    fit = _fit if options.leaves == "linear" else _fit_in_safe_units
+    if options.search == "thorough" and compares:
+        from plainleaf.growing.thorough.rivalry import fit_thoroughly
+
+        fit = partial(fit_thoroughly, fit)
+    fitted = fit(data.take(order), options, plan and plan.reordered(order), threads, progress)
     held_out = None if fitted.held_out is None else fitted.held_out[place]
     return Fitted(fitted.tree, fitted.leaf_of_row[place], held_out)
 
@@ -170,12 +171,16 @@ def _fit(
     trees = 1 + (len(plan.folds) if plan else 0)
     grower = Grower(data, options, threads, trees)
     notices = (*leak_notices(grower), *data.notices)
-    search, trees_grown = _search(grower, is_validated=trees > 1), count(2)
+
+    def report(share: float) -> None:
+        if progress:
+            progress(share, trees)
+
+    search, trees_grown = _search(grower, trees > 1, report), count(2)
 
     def grow_fold(among: Bools) -> Unpruned:
         tree = search.grow_fold(among)
-        if progress:
-            progress(next(trees_grown), trees)
+        report(next(trees_grown))
         return tree
 
     def assembled(splitting: Bools | None) -> Fitted:
@@ -191,7 +196,8 @@ def _fit(
     sequence, validation, held_out = search.sequence(), None, None
     if plan:
         # Only the kernels of constant leaves run side by side well enough to share small jobs.
-        fold_threads = thread_count(data.x.size * (30 if is_constant else 1), threads)
+        effort = 10_000 if options.search == "thorough" else 30 if is_constant else 1
+        fold_threads = thread_count(data.x.size * effort, threads)
         validation = CrossValidation(
             grow_fold, search.data, options.fitted_loss, sequence, plan, fold_threads
         )
@@ -215,9 +221,9 @@ def _fit(
     return Fitted(tree, fitted.leaf_of_row, held_out)
 
 
-def _search(grower: Grower, is_validated: bool) -> Search:
+def _search(grower: Grower, is_validated: bool, report: Callable[[float], None]) -> Search:
     if grower.options.leaves == "linear":
         from plainleaf.growing.linear import LinearSearch
 
-        return LinearSearch(grower.data, grower.options, is_validated)
-    return ConstantSearch(grower, is_validated)
+        return LinearSearch(grower.data, grower.options, is_validated, report)
+    return ConstantSearch(grower, is_validated, report)

@@ -100,7 +100,7 @@ class LeafStrip:
         unused.set_ticks([])
         scale.grid(True, color=FAINT, lw=0.7)
         axes.tick_params(length=0, labelsize=8)
-        axis_labels.value_axis(scale, tree, 5 if upright else 4)
+        axis_labels.value_axis(scale, tree, 5 if upright else 3 if max(map(abs, span)) < 1e4 else 2)
         scale.set_label_text(shortened(scale.get_label_text(), 24), size=8.5, color=MUTED)
 
     def _draw_rows(self, axes: Axes, places: list[float], width: float, turn: list[int]) -> None:

@@ -11,7 +11,7 @@ from plainleaf.report.alarm_counts import AlarmCounts
 from plainleaf.report.sources import NO_NEW_DATA, Lacking, Sources
 from plainleaf.summary.measures import node_stats
 
-_STABLE_GAIN = 2 / 3  # of the tree's improvement must come from stable splits
+_STABLE_GAIN = 0.5  # of the tree's improvement must come from stable splits
 _SAME_ROWS = "The new data looks like the training rows over again, so it cannot test the model."
 
 
@@ -92,7 +92,13 @@ def _accuracy_on_new_rows(sources: Sources) -> Finding | None:
     if sources.new_rows_are_old or not gap["lower"].drop_nulls().is_finite().any():
         return None
     shares = dict(card.table.select("model", "explained").iter_rows())
-    return _race("On the new data", shares["tree"], shares["line"], gap["better"][0])
+    better = gap["better"][0]
+    outcome, words = _race("On the new data", shares["tree"], shares["line"], better)
+    if better not in ("tree", "line"):  # cross-validation may have had more rows to go on
+        its_outcome, its_words = cross_validated_accuracy(sources)
+        if its_outcome is Outcome.FAILED:
+            return its_outcome, f"{words} {its_words}"
+    return outcome, words
 
 
 def cross_validated_accuracy(sources: Sources) -> Finding:

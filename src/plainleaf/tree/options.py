@@ -12,6 +12,8 @@ from typing import Any
 from plainleaf.errors import PlainleafError
 from plainleaf.tree.losses import LOSS_NAMES, Loss
 
+MOST_THOROUGH_LEAVES = 512
+
 
 @dataclass(frozen=True)
 class Allowed:
@@ -115,9 +117,16 @@ class Options:
     )
     seed: int = _option(0, "The seed for dealing rows into folds.", number=int)
     search: str = _option(
-        "greedy", "optimal finds the best tree of depth 2 or 3.", "greedy", "optimal"
+        "greedy",
+        "thorough looks for the tree that predicts new rows best. optimal finds the one that fits"
+        " these rows best, to depth 3.",
+        "greedy",
+        "thorough",
+        "optimal",
     )
-    time_limit: float | None = _option(None, "Seconds for the optimal search.", number=float)
+    time_limit: float | None = _option(
+        None, "Seconds for a thorough or optimal search.", number=float
+    )
     leaves: str = _option("constant", "linear puts an equation in each leaf.", "constant", "linear")
 
     def checked(self) -> "Options":
@@ -165,7 +174,14 @@ class Options:
                 optimal and self.max_leaves is not None,
                 'search="optimal" is sized by max_depth; it cannot be combined with max_leaves.',
             ),
-            (not optimal and self.time_limit is not None, 'time_limit needs search="optimal".'),
+            (
+                self.search == "greedy" and self.time_limit is not None,
+                'time_limit needs search="optimal" or "thorough".',
+            ),
+            (
+                self.search == "thorough" and (self.max_leaves or 0) > MOST_THOROUGH_LEAVES,
+                f'search="thorough" finds at most {MOST_THOROUGH_LEAVES} leaves. Lower max_leaves.',
+            ),
         ]
 
     @property

@@ -9,7 +9,7 @@ from plainleaf.phrases import in_words
 from plainleaf.wording.document import WIDEST_COLUMN, Block, Grid, Paragraph, width_of
 
 _USUAL_WIDTH = 100  # for a file, a pipe or a notebook
-_GOOD_ROOM, _LEAST_ROOM = 24, 16  # for the column that wraps
+_GOOD_ROOM, _LEAST_ROOM = 32, 16  # for the column that wraps
 _WORD = re.compile(r'(?:"(?:\\.|[^"\\])*"|\S)+')  # a quoted name or level is never broken
 
 
@@ -22,7 +22,7 @@ def fitted_to_terminal(blocks: Sequence[Block]) -> list[Block]:
         if isinstance(block, Paragraph):
             fitted.append(_wrapped_paragraph(block, width))
         elif isinstance(block, Grid):
-            fitted += _fitted_grid(block, width, block.spare if terminal else ())
+            fitted += _fitted_grid(block, width, is_strict=terminal > 0)
         else:
             fitted.append(block)
     return fitted
@@ -71,17 +71,18 @@ def _unbroken_parts(text: str, width: int) -> Iterator[str]:
         yield from [sentence] if width_of(sentence) <= width else words
 
 
-def _fitted_grid(grid: Grid, width: int, spare: Sequence[str]) -> list[Block]:
-    """The widest column of words wraps. If too little room is left for it, spare columns go."""
+def _fitted_grid(grid: Grid, width: int, is_strict: bool) -> list[Block]:
+    """The widest column of words wraps. If it has too little room, spare columns go or, if the
+    width is not strict, the table runs over."""
     widths = [max(map(width_of, column)) for column in zip(grid.header, *grid.rows, strict=True)]
     wraps = max(range(len(widths)), key=lambda k: (grid.align[k] == "l", widths[k]))
     room = width - sum(own + 2 for k, own in enumerate(widths) if k != wraps)
     left_out = []
-    for name in spare:
+    for name in grid.spare if is_strict else ():
         if name in grid.header and room < min(widths[wraps], _GOOD_ROOM):
             left_out.append(name)
             room += widths[grid.header.index(name)] + 2
-    room = min(max(room, _LEAST_ROOM), WIDEST_COLUMN)
+    room = min(max(room, _LEAST_ROOM if is_strict else _GOOD_ROOM), WIDEST_COLUMN)
 
     kept = [k for k, name in enumerate(grid.header) if name not in left_out]
     rows = []

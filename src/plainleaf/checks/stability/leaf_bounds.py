@@ -111,4 +111,6 @@ def _at_distance(mean: Floats, distance: Floats, side: int, power: float) -> Flo
     # On this scale the noise is the same size everywhere. A leaf without claims starts further up.
     scale = 1 - power / 2
     start = np.where(mean == 0, (math.sqrt(3.0) - 1) * scale * distance, mean**scale)
-    return np.asarray(np.maximum(start + side * scale * distance, 0) ** (1 / scale))
+    bound = np.maximum(start + side * scale * distance, 0) ** (1 / scale)
+    # That scale can reach 0, which is never the mean of a leaf that has claims.
+    return np.asarray(np.fmax(bound, mean * np.exp(-2 * distance / mean**scale)))

@@ -16,7 +16,8 @@ from plainleaf.arrays import Bools, Ints
 from plainleaf.checks.stability.sample import Sample
 from plainleaf.errors import PlainleafError
 from plainleaf.growing.constant_leaves import ConstantSearch
-from plainleaf.growing.fitting import Progress, fit_tree
+from plainleaf.growing.fitted import Progress
+from plainleaf.growing.fitting import fit_tree
 from plainleaf.growing.greedy.grower import Grower
 from plainleaf.growing.preparation import capped
 from plainleaf.growing.pruning import weakest_link_sequence
@@ -109,7 +110,7 @@ def _from_scratch(sample: Sample, options: Options, trees: int) -> Callable[[Boo
     sized = replace(options, max_leaves=sample.tree.n_leaves, prune="none")
 
     def grow(among: Bools) -> Tree:
-        tree = fit_tree(sample.data.take(among), sized, threads=1).tree
+        tree = fit_tree(sample.data.take(among), sized, threads=1, compares=False).tree
         return Tree(tree.predictors, tree.splits, tree.leaf_model)
 
     return grow

@@ -15,7 +15,7 @@ from plainleaf.data.dataset import Dataset
 from plainleaf.data.encoding import encode
 from plainleaf.data.tables import Table
 from plainleaf.errors import PlainleafError
-from plainleaf.growing.fitting import Progress
+from plainleaf.growing.fitted import Progress
 from plainleaf.prediction import predict, scaling_for
 from plainleaf.threads import checked_threads
 from plainleaf.tree.options import whole_number

@@ -65,8 +65,9 @@ def _tables(path: PathLike, options: ReadOptions, whole: bool) -> Generator[File
         table.numeric = frozenset(map(table.require, options.numeric))
         if table.is_last and options.skip_last:
             table.notices += (f"Skipped the last {counted(options.skip_last, 'row')}.",)
-        elif table.is_last and options.skip_last is None and not isinstance(table, PolarsTable):
-            table = without_totals(table, "standard input" if path == "-" else str(path))
+        if table.is_last and options.skip_last != 0 and not isinstance(table, PolarsTable):
+            file = "standard input" if path == "-" else str(path)
+            table = without_totals(table, file, ends_in_data=options.skip_last is not None)
         table.settled, table.remarks = settled, {}
         rows_before += len(table)
         yield table

@@ -39,20 +39,18 @@ class _Suspect(NamedTuple):
     numbers: list[Floats]  # the whole columns in which it may be a total
 
 
-def without_totals(table: FileTable, file: str) -> FileTable:
+def without_totals(table: FileTable, file: str, ends_in_data: bool) -> FileTable:
     """Subtotals prove one another, and are left out. One total may be chance, and is refused."""
-    suspects = list(_suspects(table, _DOWNWARD, 1 + _MOST_FOOTNOTES))
-    if not table.first_row:
-        suspects += _suspects(table, _UPWARD, 1)  # a pivot table puts totals above their rows
-        for suspect in suspects:
-            if (totals := _subtotals(table, suspect)[suspect.order]).any():
-                lines = np.asarray(table.lines)[totals]
-                table = table.take(~totals)
-                table.notices += (
-                    f"Left out {counted(len(lines), 'row')} of subtotals and totals, from line "
-                    f"{lines[0]:,} on. To keep them, give {reading_option('skip_last', 0)}.",
-                )
-                return table
+    lines: list[int] = []
+    while not table.first_row and (totals := _some_subtotals(table)).any():
+        lines += np.asarray(table.lines)[totals].tolist()
+        table = table.take(~totals)
+    if lines:
+        table.notices += (
+            f"Left out {counted(len(lines), 'row')} of subtotals and totals, from line "
+            f"{min(lines):,} on. To keep them, give {reading_option('skip_last', 0)}.",
+        )
+    suspects = [] if ends_in_data or lines else _end_suspects(table)
     for suspect in sorted(suspects, key=lambda each: -each.from_end):
         if _is_total(table, suspect):
             first = filled(suspect.cells)[0]
@@ -65,6 +63,18 @@ def without_totals(table: FileTable, file: str) -> FileTable:
                 f"{reading_option(option, suspect.from_end)}. If it is data, give --skip-last 0."
             )
     return table
+
+
+def _end_suspects(table: FileTable) -> list[_Suspect]:
+    """A pivot table puts its totals above their rows, so the first row may be one too."""
+    last = _suspects(table, _DOWNWARD, 1 + _MOST_FOOTNOTES)
+    return [*last, *([] if table.first_row else _suspects(table, _UPWARD, 1))]
+
+
+def _some_subtotals(table: FileTable) -> Bools:
+    """One kind of them. A sheet may have both sums and averages."""
+    found = (_subtotals(table, suspect)[suspect.order] for suspect in _end_suspects(table))
+    return next((marked for marked in found if marked.any()), np.zeros(len(table), bool))
 
 
 def _suspects(table: FileTable, order: slice, most: int) -> Iterator[_Suspect]:
@@ -82,7 +92,12 @@ def _suspects(table: FileTable, order: slice, most: int) -> Iterator[_Suspect]:
 
 def _possible_sums(table: FileTable, cells: Cells, above: list[Cells]) -> list[Floats]:
     """Judged by the last rows, which spares most files the reading of whole columns."""
-    columns = []
+    columns, label = [], filled(cells)[0]
+    labels_above = [each[cells.index(label)] for each in above]
+    shares_a_word = any(
+        word in other.split() for word in label.split() if word.isalpha() for other in labels_above
+    )
+    has_telling_label = _WORD.fullmatch(label) or (shares_a_word and label not in labels_above)
     for name, cell, earlier in zip(table.names, cells, zip(*above, strict=True), strict=True):
         if not is_number(cell):
             continue
@@ -93,7 +108,7 @@ def _possible_sums(table: FileTable, cells: Cells, above: list[Cells]) -> list[F
         ]
         sums = np.cumsum(others or [0.0])
         stands_out = own >= sums[-1] / 3 or np.isclose(sums[1:], own, rtol=_ROUNDING).any()
-        if (own and stands_out) or not all(cells) or _WORD.fullmatch(filled(cells)[0]):
+        if (own and stands_out) or not all(cells) or has_telling_label:
             with suppress(PlainleafError):
                 columns.append(
                     np.nan_to_num(column_like(table, name, None).floats, posinf=0, neginf=0)
@@ -144,9 +159,13 @@ def _subtotals(table: FileTable, suspect: _Suspect) -> Bools:
             marked[row + 1 :] = False
             if not 2 <= marked.sum() <= (row + 1) / 2:
                 continue
-            for values in numbers:
-                if _add_up(values, marked) and np.count_nonzero(values[marked]) >= 2:
-                    return _with_grand_total(values, marked, row)
+            # A treatment NP may well have the doses of N and P. A subtotal shows what it is.
+            has_sign = not all(cells) or len(cell.split()) > 1 or bool(_WORD.fullmatch(cell))
+            # A second kind of subtotal, such as an average, may stand just above each of these.
+            for rows in (np.ones(len(marked), bool), marked | ~np.roll(marked, -1))[: 1 + has_sign]:
+                sums = [own for own in numbers if _add_up(own[rows], marked[rows])]
+                if sums and (has_sign or len(sums) == sum(map(is_number, cells)) > 1):
+                    return _with_grand_total(sums[0], marked, row)
     return np.zeros(len(table), dtype=bool)
 
 
@@ -155,6 +174,8 @@ def _add_up(values: Floats, marked: Bools) -> bool:
     sums = np.append(0, np.where(marked, 0, values).cumsum()[marked])
     counts = np.append(0, (~marked).cumsum()[marked])
     plain = values[~marked]
+    if np.count_nonzero(values[marked]) < 2:
+        return False
     repeats = np.count_nonzero((values == np.roll(values, 1))[marked])
     if np.count_nonzero(plain) <= len(sums) or 2 * repeats >= len(sums):
         return False  # rows that merely come in equal pairs
@@ -173,9 +194,11 @@ def _add_up(values: Floats, marked: Bools) -> bool:
 
 def _with_grand_total(values: Floats, marked: Bools, row: int) -> Bools:
     """It may stand below the last subtotal under a word of its own."""
-    whole = values[:row][~marked[:row]].sum()
+    plain = values[:row][~marked[:row]]
     below: Bools = np.arange(len(values)) > row
-    below &= np.isclose(values, whole, rtol=_ROUNDING, atol=0)
+    below &= np.isclose(values[:, np.newaxis], [plain.sum(), plain.mean()], _ROUNDING, 0).any(
+        axis=1
+    )
     return marked | below
 
 

@@ -111,6 +111,19 @@ def _printable(table: FileTable) -> "pl.DataFrame":
     return pl.DataFrame(columns)
 
 
+def _without_doubtful_commas(table: FileTable, frame: "pl.DataFrame") -> "pl.DataFrame":
+    """Beside decimal commas, 1.234 and 1,234 would be read otherwise in a comma-separated file."""
+    import polars as pl
+
+    columns = []
+    for column in frame:
+        if table.settled.get((column.name, "decimal")) == "," and column.dtype == pl.String:
+            clear = nameless(column).str.replace(r"^(\D*\d{1,3})\.(\d{3}\D*)$", "${1}${2}")
+            column = clear.str.replace(r"^(\D*\d{1,3},\d{3})(\D*)$", "${1}0${2}").alias(column.name)
+        columns.append(column)
+    return pl.DataFrame({column.name: column for column in columns})
+
+
 class _Csv:
     """Text that a spreadsheet would run as a formula gets an apostrophe."""
 
@@ -121,7 +134,7 @@ class _Csv:
     def add(self, table: FileTable, added: "pl.DataFrame") -> None:
         import polars as pl
 
-        frame = _printable(table).hstack(added)
+        frame = _without_doubtful_commas(table, _printable(table)).hstack(added)
         if not self._started:
             self._started = True
             self._write_rows(pl.DataFrame([[name or None] for name in frame.columns]))

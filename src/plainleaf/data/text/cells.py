@@ -44,7 +44,7 @@ def typed_column(table: Table, name: str) -> Column:
     if column.origin is not Origin.CELLS:
         return column
 
-    cells = Cells(table, name, column.stripped())
+    cells = Cells(table, name, _unpadded(column))
     labels = cells.column.labels
     present = [k for k, label in enumerate(labels) if not is_missing_mark(label)]
     if not present:
@@ -83,7 +83,7 @@ def column_like(
             return _with_percent(column, percent)
         column = column.labelled()  # 20240131 is a date; any other number gets its message
 
-    cells = Cells(table, name, column.stripped())
+    cells = Cells(table, name, _unpadded(column))
     labels = cells.column.labels
     if wants_dates:
         first_year = table.spelling.first_year or spelling.first_year
@@ -109,6 +109,14 @@ def category_labels(table: Table, name: str) -> Labels:
     """A column that the user has declared to be categories."""
     column = table.labels(name)
     return _as_levels(column.stripped()) if column.origin is Origin.CELLS else column
+
+
+def _unpadded(column: Labels) -> Labels:
+    """Excel's accounting formats pad every number with a space, and write zero as a padded dash."""
+    dashes = {label for label in column.labels if label.endswith("-   ") and label.strip() == "-"}
+    if dashes and all(label.endswith((" ", ")")) or not label for label in column.labels):
+        column = replace(column, labels=["0" if own in dashes else own for own in column.labels])
+    return column.stripped()
 
 
 def _with_percent(column: Values, reading: str | None) -> Values:

@@ -25,6 +25,8 @@ _DECORATED = re.compile(
 _DURATION = re.compile(
     r"(?:(-?\d+) days?,? \+?|(-))?(\d+):([0-5]\d)(?::([0-5]\d(?:\.\d+)?))?(?: ?([AaPp])[Mm])?"
 )
+_ISO_DURATION = re.compile(r"()(-?)PT(\d+)H(\d\d)M(\d\d(?:\.\d+)?)S()")  # as in an ods file
+_ACCOUNTING_ZERO = re.compile(rf"({_CURRENCY}) *- *|- *({_CURRENCY})")
 _INFINITY = re.compile(r"([-+]?)(?:inf|infinity|∞)", re.IGNORECASE)
 _TYPOGRAPHY = str.maketrans("−–’\u00a0\u202f\u2009", "--'   ") | {
     full_width: full_width - 0xFEE0 for full_width in range(0xFF01, 0xFF5F)
@@ -59,8 +61,10 @@ def numeral(cell: str) -> Numeral | None:
         return Numeral(cell, cell)
     cell = cell if cell.isascii() else cell.translate(_TYPOGRAPHY)
     match = _DECORATED.fullmatch(cell)
-    if not match and (duration := _DURATION.fullmatch(cell)):
+    if not match and (duration := _DURATION.fullmatch(cell) or _ISO_DURATION.fullmatch(cell)):
         return _in_hours(duration)
+    if not match and (zero := _ACCOUNTING_ZERO.fullmatch(cell)):
+        return Numeral("0", "0", zero[1] or zero[2])
     if not match:
         infinite = _INFINITY.fullmatch(cell)
         return infinite and Numeral(infinite[1] + "inf", infinite[1] + "inf")

@@ -1,16 +1,24 @@
 """Linear leaves: a tree with an equation in each leaf."""
 
+from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
 
-from plainleaf.arrays import Bools, Floats, Indices
+from plainleaf.arrays import Bools, Floats, Indices, Ints
 from plainleaf.data.dataset import Dataset
 from plainleaf.growing.grown import Grown
-from plainleaf.growing.linear.growth import MOST_LEAVES, LinearTree, grow, smallest_leaf
+from plainleaf.growing.linear.growth import (
+    MOST_LEAVES,
+    LinearTree,
+    grow,
+    smallest_leaf,
+    with_equations,
+)
 from plainleaf.growing.linear.leaf_design import MOST_LEVELS, design_of
 from plainleaf.growing.linear.readable_equations import equation_of, term_effects
 from plainleaf.growing.linear.ridge import Fit
+from plainleaf.growing.minimums import LeafMinimum
 from plainleaf.growing.pruning import PruningSequence, weakest_link_sequence
 from plainleaf.phrases import counted
 from plainleaf.tree.kept_evidence import Evidence
@@ -27,12 +35,14 @@ FOLD_ROWS = 20_000  # a fold's tree is grown on no more rows than this
 class LinearSearch:
     """See `fitting.Search`. It works in standard units, on rows that are already shuffled."""
 
-    def __init__(self, data: Dataset, options: Options, is_validated: bool) -> None:
+    def __init__(
+        self, data: Dataset, options: Options, is_validated: bool, report: Callable[[float], None]
+    ) -> None:
         self._given, self._options, self._is_validated = data, options, is_validated
         self._design = design = design_of(data, smallest_leaf(options, len(data)))
         self._largest_weight = float(data.weight_or_ones.max())
         self.data = replace(data, y=design.y, weight=design.w)
-        self._whole = grow(design, np.arange(len(data)), options, is_validated)
+        self._whole, self._search_remarks = self._grown(np.arange(len(data)), report)
 
     def sequence(self) -> PruningSequence:
         design, whole = self._design, self._whole
@@ -40,8 +50,7 @@ class LinearSearch:
         return replace(weakest_link_sequence(whole.splits, whole.stats), baseline=about_mean or 1.0)
 
     def grow_fold(self, among: Bools) -> LinearTree:
-        rows = np.flatnonzero(among)[:FOLD_ROWS]
-        return grow(self._design, rows, self._options, True)
+        return self._grown(np.flatnonzero(among)[:FOLD_ROWS], lambda share: None)[0]
 
     def own_alpha(self, alpha: float) -> float:
         return alpha / self._design.y_scale / self._design.y_scale / self._largest_weight
@@ -59,9 +68,23 @@ class LinearSearch:
             grown.splits,
             self._equations(grown, fits),
             evidence=Evidence(grown.stats),
-            provenance=Provenance(remarks=tuple(self._remarks(len(grown.splits.leaves)))),
+            provenance=Provenance(
+                remarks=(*self._search_remarks, *self._remarks(len(grown.splits.leaves)))
+            ),
         )
         return tree, grown.leaf_of_row()
+
+    def _grown(
+        self, rows: Ints, report: Callable[[float], None]
+    ) -> tuple[LinearTree, tuple[str, ...]]:
+        options = self._options
+        if options.search != "thorough":
+            return grow(self._design, rows, options, self._is_validated, report), ()
+        from plainleaf.growing.thorough import grow_thorough
+
+        least = LeafMinimum(smallest_leaf(options, len(rows)), 0.0)
+        found = grow_thorough(self.data, rows, options, least, report=report)
+        return with_equations(self._design, rows, found.splits), found.remarks
 
     def _equations(self, grown: Grown, fits: list[Fit]) -> LinearLeaves:
         design, splits, predictors = self._design, grown.splits, self.data.predictors

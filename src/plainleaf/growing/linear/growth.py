@@ -3,6 +3,7 @@
 import heapq
 import itertools
 import math
+from collections.abc import Callable
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -67,8 +68,14 @@ def smallest_leaf(options: Options, rows: int) -> int:
     return max(least, int(0.6 * math.sqrt(rows))) if options.min_leaf == "auto" else least
 
 
-def grow(design: LeafDesign, rows: Ints, options: Options, cautious: bool) -> LinearTree:
-    """A tree on these rows, which must be in rising order."""
+def grow(
+    design: LeafDesign,
+    rows: Ints,
+    options: Options,
+    cautious: bool,
+    report: Callable[[float], None],
+) -> LinearTree:
+    """A tree on these rows, which must be in rising order. `report` hears the share done."""
     overrun, min_leaf = measure_overrun(design, rows), smallest_leaf(options, len(rows))
     most_leaves = options.max_leaves or (MOST_LEAVES if cautious else math.inf)
     deepest = math.inf if options.max_depth is None else options.max_depth
@@ -87,8 +94,7 @@ def grow(design: LeafDesign, rows: Ints, options: Options, cautious: bool) -> Li
             # Rounded, so that gains which differ by rounding alone go by their turn.
             heapq.heappush(waiting, (-float(f"{gain:.8e}"), next(turn), node, split, children))
 
-    (fit,), _ = fit_groups(design, [rows], None, freedoms(design, None), overrun)
-    root = _Node(rows, fit, 0)
+    root = _root(design, rows, overrun)
     fresh, leaves = [root], 1
     while leaves < most_leaves:
         for node in fresh:
@@ -97,7 +103,27 @@ def grow(design: LeafDesign, rows: Ints, options: Options, cautious: bool) -> Li
             break
         _, _, node, split, fresh = heapq.heappop(waiting)
         node.split, node.children, leaves = split, fresh, leaves + 1
+        report(leaves / min(most_leaves, 2 ** min(deepest, 40), len(rows) / min_leaf))
     return _in_preorder(design, root)
+
+
+def with_equations(design: LeafDesign, rows: Ints, splits: Splits) -> LinearTree:
+    """For splits that another search has found."""
+    overrun = measure_overrun(design, rows)
+    root = _root(design, rows, overrun)
+    waiting = [root]
+    for number in range(len(splits)):
+        node = waiting.pop()
+        if not splits.is_leaf[number]:
+            node.split = splits.at(number)
+            node.children, _ = _divide(design, node, node.split, overrun)
+            waiting += reversed(node.children)
+    return _in_preorder(design, root)
+
+
+def _root(design: LeafDesign, rows: Ints, overrun: Floats) -> _Node:
+    (fit,), _ = fit_groups(design, [rows], None, freedoms(design, None), overrun)
+    return _Node(rows, fit, 0)
 
 
 def _divide(
