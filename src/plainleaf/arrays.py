@@ -40,3 +40,17 @@ UInt32s2D: TypeAlias = Annotated[UInt32s, Dimensions(2)]
 # What `kernel_matrix` gives: the user's rows, stored in either order.
 Matrix: TypeAlias = Annotated[Floats, Dimensions(2, "CF")]
 MatrixBits: TypeAlias = Annotated[UInt64s, Dimensions(2, "CF")]
+
+_PIECE = 1 << 15
+
+
+def looked_up(table: Floats, positions: Array, out: Floats | None = None) -> Floats:
+    """`table[positions]`, where -1 is the only negative position.
+
+    NumPy widens narrow positions before it uses them; a piece at a time, they stay in cache.
+    """
+    out = np.empty(len(positions)) if out is None else out
+    for start in range(0, len(positions), _PIECE):
+        piece = slice(start, start + _PIECE)
+        table.take(positions[piece], out=out[piece], mode="wrap")
+    return out

@@ -13,7 +13,7 @@ from typing import Any
 
 import numpy as np
 
-from plainleaf.arrays import Array, Bools, Floats
+from plainleaf.arrays import Array, Bools, Floats, looked_up
 from plainleaf.data.messages import fit_option
 from plainleaf.data.predictors import AS_USUAL, EPOCH, Kind, Predictor, Spelling
 from plainleaf.errors import PlainleafError
@@ -111,10 +111,7 @@ class Labels:
     def by_row(self, per_label: Iterable[float], out: Floats | None = None) -> Floats:
         """One number a label, as one number a row."""
         lookup = np.array([*per_label, math.nan], dtype=np.float64)
-        out = np.empty(len(self.codes)) if out is None else out
-        for piece in self._pieces():
-            lookup.take(self.codes[piece], out=out[piece], mode="wrap")  # -1 finds the NaN
-        return out
+        return looked_up(lookup, self.codes, out)  # -1 finds the NaN
 
     @cached_property
     def counts(self) -> Array:
@@ -124,6 +121,12 @@ class Labels:
                 np.add(self.codes[piece], 1, dtype=np.intp), minlength=len(counts)
             )
         return counts[1:]
+
+    @cached_property
+    def occurring(self) -> Array:
+        """The positions of the labels that some row has. A sample usually shows them all."""
+        sample = replace(self, codes=self.codes[:: 1 + len(self.codes) // 4096])
+        return np.flatnonzero(sample.counts if sample.counts.all() else self.counts)
 
     def _pieces(self) -> list[slice]:
         """NumPy widens narrow codes before it uses them; a piece at a time, they stay in cache."""
@@ -214,7 +217,11 @@ def from_array(name: str, array: Array, missing: Bools | None = None) -> Column:
     if missing is not None:
         floats = np.where(missing, np.nan, floats)
     kind = {"M": Kind.DATETIME, "b": Kind.BOOLEAN}.get(code, Kind.NUMERIC)
-    integers = array if code in "iu" and array.itemsize == 8 and may_be_rounded(floats) else None
+    is_wide = code in "iu" and array.itemsize == 8
+    is_large = (
+        is_wide and max(int(array.max(initial=0)), -int(array.min(initial=0))) >= EXACT_INTEGERS
+    )
+    integers = array if is_large else None
     return Values(floats, kind, integers, is_duration=code == "m")
 
 

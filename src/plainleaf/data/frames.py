@@ -11,6 +11,7 @@ from plainleaf.data.predictors import Kind, Predictor
 from plainleaf.data.series import CONVERTERS
 from plainleaf.threads import thread_count
 
+_LIGHT_WORK = 4  # a cell costs so little to convert that only many are worth a thread
 _SMALL_FRAME = 500_000  # cells
 
 
@@ -23,8 +24,7 @@ class FrameTable(Table):
         super().__init__(self._keys, len(frame))
         self.erases_marks = self.library == "pandas"
         self.index = getattr(frame, "index", None)
-        if self.library == "polars":
-            self.threads = thread_count(frame.height * frame.width)
+        self.threads = thread_count(len(frame) * len(self._keys) / _LIGHT_WORK)
 
     def _column_at(self, position: int) -> Column:
         return CONVERTERS[self.library](self.names[position], self.frame[self._keys[position]])

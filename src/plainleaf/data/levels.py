@@ -6,8 +6,6 @@ from collections.abc import Sequence
 from decimal import Decimal
 from unicodedata import normalize
 
-import numpy as np
-
 from plainleaf.arrays import Floats
 from plainleaf.data.columns import Labels, Origin
 from plainleaf.data.containers import Table, loosely
@@ -26,7 +24,7 @@ _DECIMAL_COMMA = re.compile(r"(-?[0-9]+),([0-9]{1,2})")
 def levels_in(column: Labels) -> tuple[str, ...]:
     """The levels that occur, sorted. Labels that look the same, or differ by ".0", are one."""
     spellings: dict[str, list[str]] = {}
-    for position in np.flatnonzero(column.counts).tolist():
+    for position in column.occurring.tolist():
         label = column.labels[position]
         spellings.setdefault(tidied(label), []).append(label)
     spellings.pop("", None)

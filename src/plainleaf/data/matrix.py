@@ -17,7 +17,9 @@ def side_by_side(columns: Sequence[Floats], x: Floats) -> Floats:
         return view
     elsewhere = [j for j, column in enumerate(columns) if column.base is not x]
     run_all(
-        lambda j: np.copyto(x[:, j], columns[j]), elsewhere, thread_count(len(x) * len(elsewhere))
+        lambda j: np.copyto(x[:, j], columns[j]),
+        elsewhere,
+        thread_count(len(x) * len(elsewhere) / 4),
     )
     return x if len(columns) == x.shape[1] else x[:, : len(columns)]
 
@@ -44,7 +46,7 @@ def first_infinity(x: Floats) -> tuple[int, ...] | None:
     else:
         lines = x.T if x.flags.f_contiguous else x
         flat = lines.reshape(-1) if lines.flags.c_contiguous else lines
-        threads = thread_count(x.size)
+        threads = thread_count(x.size / 8)
         shares = [flat[part] for part in parts(len(flat), threads)]
         found = any(run_all(_has_infinity, shares, threads))
     return tuple(np.argwhere(np.isinf(x))[0].tolist()) if found else None

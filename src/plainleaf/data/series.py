@@ -17,7 +17,6 @@ from plainleaf.data.columns import (
     Values,
     from_array,
     from_objects,
-    may_be_rounded,
     text_of,
     unsupported,
 )
@@ -38,8 +37,18 @@ def polars_labels(series: "pl.Series", origin: Origin) -> Labels:
     if isinstance(series.dtype, pl.Categorical):
         # All categorical columns share one list of labels, which may be far longer than this one.
         shared = series.dtype.categories.to_series()
-        if len(shared) <= len(series) / 100:
+        if len(shared) <= len(series) / 1000:
             return Labels(_codes(series), shared.fill_null("").to_list(), origin)
+        if len(shared) <= max(len(series), 1000):
+            codes, is_present = _codes(series), np.zeros(len(shared) + 1, bool)
+            is_present[codes] = True
+            present = np.flatnonzero(is_present[:-1]).tolist()
+            position = np.full(len(shared) + 1, -1, np.int32)
+            position[present] = np.arange(len(present))
+            labels = (
+                [shared[k] for k in present] if len(present) < 50 else shared[present].to_list()
+            )
+            return Labels(position.take(codes), labels, origin)
         series = series.cast(pl.String)
     distinct = series.unique(maintain_order=True).drop_nulls()
     return Labels(_codes(series.cast(pl.Enum(distinct))), distinct.to_list(), origin)
@@ -96,8 +105,6 @@ def from_polars(name: str, series: "pl.Series") -> Column:
         return Values(series.cast(pl.Float64).to_numpy())
     if dtype in (pl.Object, pl.Int128, pl.UInt128):
         return from_objects(name, series.to_list())
-    if dtype.is_integer() and not may_be_rounded(floats := series.cast(pl.Float64).to_numpy()):
-        return Values(floats)
     if dtype.is_integer() or dtype == pl.Boolean:
         missing = series.is_null().to_numpy() if series.has_nulls() else None
         return from_array(name, series.fill_null(strategy="zero").to_numpy(), missing)

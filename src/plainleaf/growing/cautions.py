@@ -122,8 +122,11 @@ def _find_largest(
 ) -> None:
     """By node, for totals and then deviances: their sum, the largest, and its row."""
     for row in range(len(y)):
-        node = leaf[row]
-        for kind, amount in enumerate((y[row], unit_deviance(power, y[row], value[node]))):
-            sums[kind, node] += w[row] * amount
-            if w[row] * amount > tops[kind, node]:
-                tops[kind, node], rows[kind, node] = w[row] * amount, row
+        node = np.uint32(leaf[row])
+        total, deviance = w[row] * y[row], w[row] * unit_deviance(power, y[row], value[node])
+        sums[0, node] += total
+        sums[1, node] += deviance
+        if total > tops[0, node]:
+            tops[0, node], rows[0, node] = total, row
+        if deviance > tops[1, node]:
+            tops[1, node], rows[1, node] = deviance, row

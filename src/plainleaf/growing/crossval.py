@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Protocol
 
 import numpy as np
@@ -50,7 +51,9 @@ class Lifetimes:
         roots = np.sqrt(sequence.alpha)
         typical = np.append(np.inf, roots[1:] * roots[:-1]) * (1 + TIE_TOLERANCE)
         alpha = collapse_alphas(splits, stats)
-        splits_at = np.searchsorted(-typical * share, -alpha, side="right").astype(np.int32)
+        order = np.argsort(alpha)  # searching for values in order is several times as fast
+        splits_at = np.empty(len(alpha), np.int32)
+        splits_at[order] = np.searchsorted(-typical * share, -alpha[order], side="right")
         appears_at = splits_at[splits.parent]
         appears_at[0] = 0
         return Lifetimes(appears_at, splits_at)
@@ -58,19 +61,28 @@ class Lifetimes:
     def stand_ins(self, position: int) -> Indices:
         """By leaf node of the whole tree, the node that is its leaf at this position."""
         # In preorder, that is the last remaining leaf at or before it.
-        is_leaf = (self.appears_at <= position) & (position < self.splits_at)
-        return np.maximum.accumulate(np.arange(len(is_leaf), dtype=np.int32) * is_leaf)
+        nodes, appears_at, splits_at = self._ever_leaves
+        leaves = nodes[(appears_at <= position) & (position < splits_at)]
+        return np.repeat(leaves, np.diff(leaves[1:], prepend=0, append=len(self.splits_at)))
+
+    @cached_property
+    def _ever_leaves(self) -> tuple[Indices, Ints, Ints]:
+        """The nodes that are leaves at some position, with when they appear and split."""
+        nodes = np.flatnonzero(self.appears_at < self.splits_at).astype(np.int32)
+        return nodes, self.appears_at[nodes].astype(np.intp), self.splits_at[nodes].astype(np.intp)
 
     def by_size(self, amount: Floats, sizes: int) -> Floats:
         """By position in the sequence, the sum of `amount` over the nodes that are leaves there."""
 
+        nodes, appears_at, splits_at = self._ever_leaves
+
         def running(terms: Floats) -> Floats:
-            terms = np.where(self.appears_at < self.splits_at, terms, 0)
-            entering = np.bincount(self.appears_at, terms, sizes + 1)
-            leaving = np.bincount(self.splits_at, terms, sizes + 1)
+            entering = np.bincount(appears_at, terms, sizes + 1)
+            leaving = np.bincount(splits_at, terms, sizes + 1)
             # From the largest tree back, so that small errors are not differences of large ones.
             return np.cumsum((leaving - entering)[:0:-1])[::-1]
 
+        amount = amount[nodes]
         infinite = np.isinf(amount)  # a zero rate met a claim, which only credibility=0 allows
         totals = running(np.where(infinite, 0, amount))
         return np.where(running(infinite * 1.0) > 0, np.inf, totals) if infinite.any() else totals

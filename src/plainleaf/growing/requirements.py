@@ -20,7 +20,7 @@ MAX_ROWS = 2**31 - 2
 _LEAK_OPENING = "Possible leak:"
 _LEAK_SHARE = 0.95
 _LEAK_LEAST_ROWS = 50
-_LEAK_SAMPLE = 2048
+_LEAK_SAMPLE, _LEAK_MOST_ROWS = 2048, 50_000
 _SUSPECT_SHARE = 0.8
 
 _Response = Callable[[Floats], Array]
@@ -110,13 +110,15 @@ def leak_notices(grower: Grower) -> list[str]:
     if _LEAK_LEAST_ROWS / 5 <= np.count_nonzero(data.y) <= 0.9 * len(data):
         questions = {f"which rows have {target!r} = 0": lambda y: y == 0, **questions}
     step = len(data) // min(_LEAK_SAMPLE, max(len(data) // 8, _LEAK_LEAST_ROWS * 5))
-    found: dict[str, str] = {}
+    fine_step, found = 1 + len(data) // _LEAK_MOST_ROWS, dict[str, str]()
     for question, response in questions.items():
-        # A sample clears nearly every column cheaply; suspects are measured on all the rows.
+        # A sample clears nearly every column cheaply; suspects are measured on far more rows.
         columns = np.array(in_name_order(data.predictors))
         if step > 1:
             columns = columns[~(_shares(grower, response, columns, step) < _SUSPECT_SHARE)]
-        for column, share in zip(columns, _shares(grower, response, columns, 1), strict=True):
+        for column, share in zip(
+            columns, _shares(grower, response, columns, fine_step), strict=True
+        ):
             name = data.predictors[column].name
             if share >= _LEAK_SHARE and name not in found:
                 found[name] = f"{name!r} alone accounts for {percent(share)} of {question}"

@@ -11,6 +11,7 @@ from plainleaf.compiled import inline_kernel, kernel, kernel_matrix, runnable
 _STEP = np.uint64(0x9E3779B97F4A7C15)
 _FIRST_FACTOR, _SECOND_FACTOR = np.uint64(0xBF58476D1CE4E5B9), np.uint64(0x94D049BB133111EB)
 _MISSING_BITS = np.uint64(0x7FF0000000000000)  # infinity's, which no encoded value is
+_TILE_ROWS = 256
 
 
 def row_hashes(x: Floats, columns: Sequence[int], first: int = 0, stop: int | None = None) -> Array:
@@ -33,10 +34,13 @@ def scrambled(bits: Array) -> Array:
 
 @kernel
 def _fill_hashes(x: Matrix, bits: MatrixBits, first: int, columns: Indices, out: UInt64s) -> None:
-    for row in range(len(out)):
-        out[row] = 0
+    for start in range(0, len(out), _TILE_ROWS):  # a column at a time, so that the rows overlap
+        hashes = out[start : start + _TILE_ROWS]
+        hashes[:] = 0
         for column in columns:
-            place = np.uint32(first + row), np.uint32(column)
-            # Each kind of NaN is one missing value, and -0.0 is 0.
-            own = bits[place] if x[place] != 0 else np.uint64(0)
-            out[row] = scrambled(out[row] ^ (own if x[place] == x[place] else _MISSING_BITS))
+            values, their_bits = x[first + start :, column], bits[first + start :, column]
+            for row in range(len(hashes)):
+                # Each kind of NaN is one missing value, and -0.0 is 0.
+                own = their_bits[row] if values[row] != 0 else np.uint64(0)
+                own = own if values[row] == values[row] else _MISSING_BITS
+                hashes[row] = scrambled(hashes[row] ^ own)

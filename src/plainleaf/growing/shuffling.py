@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from plainleaf.arrays import Ints
+from plainleaf.arrays import Array, Ints
 from plainleaf.data.dataset import Dataset
 from plainleaf.data.predictors import in_name_order
 from plainleaf.growing.greedy.guard import MANY_LEVELS
@@ -24,8 +24,22 @@ def shuffled_ranks(data: Dataset, seed: int) -> Ints:
         y = data.y / (np.abs(data.y).max() or 1)
         lean = (y - y.mean()) @ (hashes / 2.0**64 - hashes[order[0]] / 2.0**64)
         response = -data.y if lean < -1e-9 * np.ptp(y) else data.y
-        order = np.lexsort((row_hashes(data.x, many), data.weight_or_ones, response, hashes))
+        ties = [
+            own
+            for own in (row_hashes(data.x, many) if many else None, data.weight)
+            if own is not None
+        ]
+        order = np.lexsort((*ties, response, _narrowed(hashes, order)))
     ranks = np.empty(len(data), np.int64)
     start = scrambled(np.array([seed % 2**64], np.uint64))
     ranks[order] = np.argsort(scrambled(np.arange(len(data), dtype=np.uint64) + start))
+    return ranks
+
+
+def _narrowed(hashes: Array, order: Ints) -> Array:
+    """Their ranks, in the smallest type that holds them, which sorts the fastest."""
+    in_order = hashes[order]
+    rising = np.append(0, np.cumsum(in_order[1:] != in_order[:-1]))
+    ranks = np.empty(len(hashes), np.min_scalar_type(rising[-1]))
+    ranks[order] = rising
     return ranks

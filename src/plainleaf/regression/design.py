@@ -4,8 +4,10 @@ Numbers are dense columns. Levels and missing values are indicators, of which a 
 those that are 1, so a factor costs the same however many levels it has.
 """
 
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -19,6 +21,7 @@ from plainleaf.tree.ranges import Ranges
 
 _TILE_ROWS = 64
 _MOST_PARTS = 8
+_MOST_WAYS = 20_000
 # A mean this many variances from the provisional centre costs three digits, so it is redone.
 _FAR_OFF_CENTRE = 1e3
 
@@ -43,6 +46,14 @@ class Scaling:
         )
 
 
+class Combinations(NamedTuple):
+    """Where indicators combine in few ways, rows are added up by way before they are multiplied."""
+
+    of_row: Indices
+    ends: Indices  # by way, as `_list_active` gives them by row
+    active: Indices
+
+
 @dataclass(frozen=True, eq=False)
 class Design:
     """The terms are the intercept, then `numbers`, then the indicators."""
@@ -57,6 +68,7 @@ class Design:
     y_scale: float
     weight_scale: float
     threads: int | None
+    combinations: "Combinations | None" = None
 
     @property
     def terms(self) -> Indices:
@@ -100,27 +112,44 @@ class Design:
         gram, total = np.zeros((dense + len(self.indicators),) * 2), 0.0
         space, x = np.empty(dense * most), kernel_matrix(self.data.x)
         ends, active = np.zeros(most + 1, np.int32), np.empty(most * len(self.coded), np.int32)
+        ways, effects = (
+            self.combinations,
+            None if coefficients is None else coefficients[dense - 1 :],
+        )
+        by_way = np.zeros((len(ways.ends) - 1 if ways else 0, dense))
+        if ways and effects is not None:
+            effects, of_terms = np.zeros(len(by_way)), effects
+            runnable(_add_effects, len(ways.active))(ways.ends, ways.active, of_terms, effects)
         for first in range(part.start, part.stop, most):
             count = min(most, part.stop - first)
-            block = space[: dense * count].reshape(dense, count)
+            block, rows = space[: dense * count].reshape(dense, count), slice(first, first + count)
             block[0] = 1
             self.numbers.write(x, first, block[1:-1])
-            fitted = None if coefficients is None else coefficients[: dense - 1] @ block[:-1]
-            if len(self.indicators):
+            is_listed = len(self.indicators) and not ways
+            if is_listed:
                 list_active = runnable(_list_active, len(active))
                 list_active(x, first, self.coded, self.slots, ends[: count + 1], active)
-                if coefficients is not None and fitted is not None:
-                    runnable(_add_effects, ends[count])(
-                        ends, active, coefficients[dense - 1 :], fitted
-                    )
-            weights, block[-1], subtotal = working(slice(first, first + count), fitted)
+            fitted = None
+            if coefficients is not None and effects is not None:
+                fitted = coefficients[: dense - 1] @ block[:-1]
+                if ways:
+                    fitted += effects.take(ways.of_row[rows])
+                elif is_listed:
+                    runnable(_add_effects, ends[count])(ends, active, effects, fitted)
+            weights, block[-1], subtotal = working(rows, fitted)
             if weights is not None:
                 block *= np.sqrt(weights)
             gram[:dense, :dense] += cross_products(block)
-            if len(self.indicators):
+            if ways:
+                runnable(_add_by_way, block.size)(ways.of_row[rows], block, by_way)
+            elif is_listed:
                 steps = int(ends[count]) * (dense + len(self.coded))
                 runnable(_add_indicators, steps)(ends, active, block, gram)
             total += subtotal
+        if ways:
+            block = np.ascontiguousarray(by_way.T / np.sqrt(np.maximum(by_way[:, 0], 1e-300)))
+            steps = len(ways.active) * (dense + len(self.coded))
+            runnable(_add_indicators, steps)(ways.ends, ways.active, block, gram)
         return gram, total
 
 
@@ -145,6 +174,7 @@ def measure_moments(
 ) -> Moments:
     """One pass over the rows; two if a mean turns out to lie far from where it was expected."""
     design = _design(data, ranges, columns, threads)
+    design = replace(design, combinations=_combinations(design))
     moments = _filled_with_means(design)
     gram, numbers = moments.gram, design.numbers
     off_centre = np.square(gram[0]) / gram[0, 0]
@@ -210,6 +240,24 @@ def _design(data: Dataset, ranges: Ranges, columns: Sequence[int], threads: int 
     )
 
 
+def _combinations(design: Design) -> Combinations | None:
+    """Each coded predictor has a digit: 0 if it is missing, then one for each level."""
+    x, coded = design.data.x, design.coded
+    digits = (np.maximum(coded[:, 2], 1) + 1).tolist()
+    ways = math.prod(digits)
+    if not len(design.indicators) or ways > min(len(x) // 8, _MOST_WAYS):
+        return None
+    of_row = np.zeros(len(x), np.int32)
+    runnable(_number_ways, len(x) * len(coded))(kernel_matrix(x), coded, of_row)
+    examples = np.zeros((ways, x.shape[1]))
+    every = np.indices(digits).reshape(len(digits), -1).T
+    examples[:, coded[:, 0]] = np.where(every == 0, np.nan, every - 1)
+    ends, active = np.zeros(ways + 1, np.int32), np.empty(ways * len(coded), np.int32)
+    list_active = runnable(_list_active, len(active))
+    list_active(kernel_matrix(examples), 0, coded, design.slots, ends, active)
+    return Combinations(of_row, ends, active)
+
+
 def _inverse_power_of_two(size: Floats) -> Floats:
     """Scaling by a power of two is exact, and keeps squares from overflowing or vanishing."""
     scale: Floats = np.ldexp(1.0, np.minimum(-np.frexp(size)[1], 1000))
@@ -252,6 +300,25 @@ def _list_active(
             active[np.uint32(count)] = slot
             count += int(slot >= 0)
         ends[row + 1] = count
+
+
+@kernel
+def _number_ways(x: Matrix, coded: Indices2D, ways: Indices) -> None:
+    for start in range(0, len(ways), 16 * _TILE_ROWS):
+        own = ways[start : start + 16 * _TILE_ROWS]
+        for k in range(len(coded)):
+            values, levels = x[start:, coded[k, 0]], coded[k, 2]
+            for row in range(len(own)):
+                code = (values[row] if levels else 0.0) if values[row] == values[row] else -1.0
+                own[row] = own[row] * (max(levels, 1) + 1) + np.int32(code) + 1
+
+
+@kernel
+def _add_by_way(ways: Indices, block: Floats2D, sums: Floats2D) -> None:
+    for row in range(len(ways)):
+        way, root = np.uint32(ways[row]), block[0, row]
+        for k in range(len(block)):
+            sums[way, k] += root * block[k, row]
 
 
 @kernel

@@ -6,7 +6,7 @@ from typing import ClassVar
 
 import numpy as np
 
-from plainleaf.arrays import Bools, Floats, Indices
+from plainleaf.arrays import Bools, Floats, Indices, looked_up
 from plainleaf.tree.equations import Equation, EquationTables
 
 
@@ -26,7 +26,7 @@ class ConstantLeaves:
         return Equation(float(self.value[node]))
 
     def predict(self, x: Floats, leaf_of_row: Indices) -> Floats:
-        return self.value.take(leaf_of_row)
+        return looked_up(self.value, leaf_of_row)
 
     @cached_property
     def cannot_predict(self) -> Bools:

@@ -151,6 +151,8 @@ def unit_deviance(power: float, y: float, predicted: float) -> float:
         return 0.0
     if predicted <= 0 or (y <= 0 and power == 2):
         return math.inf
+    if y == 0 and power == 1:  # most rows of a claims file
+        return 2 * predicted
     # Written in the ratio, whose rounding cancels between the terms when y is near the prediction.
     ratio = y / predicted
     if ratio <= 0:

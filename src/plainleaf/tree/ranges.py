@@ -10,6 +10,8 @@ from plainleaf.data.dataset import Dataset
 from plainleaf.threads import parts, run_all, thread_count
 from plainleaf.tree.splits import Splits
 
+_LONG_COLUMN = 2000
+
 
 @dataclass(frozen=True, eq=False)
 class Ranges:
@@ -39,6 +41,10 @@ class LeafRanges:
 
 def column_extremes(x: Floats, threads: int | None = None) -> tuple[Floats, Floats, Floats]:
     """Each column's least value, greatest value and count of missing values."""
+    if x.flags.f_contiguous and len(x) > _LONG_COLUMN:  # NumPy's own loops run on vectors there
+        low, high = np.fmin.reduce(x, initial=np.inf), np.fmax.reduce(x, initial=-np.inf)
+        missing = [np.count_nonzero(np.isnan(column)) for column in x.T]
+        return low + 0.0, high + 0.0, np.array(missing, float)
     scan, matrix = runnable(_scan_extremes, x.size), kernel_matrix(x)
 
     def extremes(rows: slice) -> Floats:
@@ -54,10 +60,11 @@ def column_extremes(x: Floats, threads: int | None = None) -> tuple[Floats, Floa
 def measure_ranges(data: Dataset, threads: int | None = None) -> Ranges:
     unseen = []
     for predictor, values in zip(data.predictors, data.x.T, strict=True):
-        counts = np.zeros(0, int)
-        if predictor.has_levels:
-            counts = np.bincount(values[values >= 0].astype(int), minlength=len(predictor.levels))
-        unseen.append(tuple(np.flatnonzero(counts == 0).tolist()))
+        is_seen = np.zeros(len(predictor.levels), bool)
+        for rows in (values[:: 1 + len(values) // 4096], values):  # a sample usually has them all
+            if not is_seen.all():
+                is_seen[rows[rows >= 0].astype(int)] = True
+        unseen.append(tuple(np.flatnonzero(~is_seen).tolist()))
     return Ranges(*column_extremes(data.x, threads), tuple(unseen))
 
 

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from plainleaf.arrays import Array, Bools, Floats, Indices, Matrix, UInt32s2D
+from plainleaf.arrays import Array, Bools, Floats, Indices, Matrix, UInt32s2D, UInt64s
 from plainleaf.compiled import inline_kernel, kernel, kernel_matrix, runnable
 from plainleaf.threads import parts, run_all, thread_count
 from plainleaf.tree.splits import Splits, Tests
@@ -66,7 +66,7 @@ def find_leaves(
     """The node of the leaf that each row of encoded values reaches."""
     nodes = np.empty(len(x), np.int32)
     descend = runnable(_descend, len(x) * (3 * len(splits).bit_length() + x.shape[1] / 2))
-    shape = (splits.tests, splits.height, splits.tests_levels)
+    shape = (splits.tests, splits.left_flags, splits.height, splits.tests_levels)
     fixed = (*shape, kernel_matrix(x), watch or Watch.nothing(), nodes)
 
     def route(rows: slice) -> None:
@@ -80,6 +80,7 @@ def find_leaves(
 @kernel
 def _descend(
     tests: Tests,
+    flags: UInt64s,
     height: int,
     has_levels: bool,
     x: Matrix,
@@ -102,7 +103,9 @@ def _descend(
         while count:
             for _ in range(min(steps_left, _STEPS_BETWEEN_SWEEPS)):
                 # With constant flags, the compiler strips from each loop what it does not need.
-                if has_levels:
+                if len(flags):
+                    _step_by_flags(tests, flags, x, row_at, node_at[:count])
+                elif has_levels:
                     _step(tests, x, row_at, node_at[:count], True, True)
                 elif complete:
                     _step(tests, x, row_at, node_at[:count], False, False)
@@ -130,6 +133,21 @@ def _step(
             goes_left(tests, node, value) if levels else _left_of_cut(tests, node, value, missing)
         )
         node_at[slot] = tests.children[np.uint32(2 * node + left)]
+
+
+@inline_kernel
+def _step_by_flags(tests: Tests, flags: UInt64s, x: Floats, row_at: Array, node_at: Array) -> None:
+    """`goes_left` without a branch. A test of levels has no cut, and one of numbers no levels."""
+    # Were these constants, the compiler would turn each limit back into a branch.
+    lowest, highest = max(-1.0, -len(flags)), min(61.0, 61.0 * len(flags))
+    for slot in range(len(node_at)):
+        node = node_at[slot]
+        value = x[row_at[slot], tests.column[node]]
+        code = value if value > lowest else lowest
+        code = code if code < highest else highest
+        bit = np.uint64((int(code) + 2) * int(value == value))
+        left = np.uint64(value <= tests.cut[node]) | (flags[node] >> bit & np.uint64(1))
+        node_at[slot] = tests.children[np.uint32(2 * node + np.uint32(left))]
 
 
 @inline_kernel

@@ -7,11 +7,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from plainleaf.arrays import Bools, Floats, Indices, UInt32s
+from plainleaf.arrays import Bools, Floats, Indices, UInt32s, UInt64s
 from plainleaf.compiled import kernel, runnable
 from plainleaf.tree.losses import TIE_TOLERANCE
 
 LEAF = -1
+_FLAGGED_LEVELS = 61  # see `Splits.left_flags`
 
 
 class Tests(NamedTuple):
@@ -143,6 +144,22 @@ class Splits:
         children[::2], children[1::2] = self.right, np.arange(len(self)) + ~self.is_leaf
         column = np.maximum(self.predictor, 0).astype(np.uint32)
         return Tests(column, children, *(getattr(self, name) for name in Tests._fields[2:]))
+
+    @cached_property
+    def left_flags(self) -> UInt64s:
+        """By node, bit 0 is set if a missing value goes left, and bit code + 2 if that level does.
+
+        The top bit stands for every later level. Empty if some node names one of those.
+        """
+        if not self.tests_levels or self.level_code.max(initial=0) >= _FLAGGED_LEVELS:
+            return np.zeros(0, np.uint64)
+        flags = np.where(np.isnan(self.cut) & self.fallback_left, ~np.uint64(1), np.uint64(0))
+        node = np.repeat(np.arange(len(self)), np.diff(self.level_start))
+        differs = self.level_left != self.fallback_left[node]
+        bits = np.uint64(1) << (self.level_code[differs] + 2).astype(np.uint64)
+        np.bitwise_xor.at(flags, node[differs], bits)
+        flags |= self.missing_left
+        return flags
 
     @cached_property
     def tests_levels(self) -> bool:

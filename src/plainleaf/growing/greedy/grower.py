@@ -183,7 +183,9 @@ class Grower:
             counts[RECORDED] = counts[LISTED] = 0
             self._kernel(job, *room, ledger, _QUOTA)
             records, sides = ledger.records[: counts[RECORDED]], ledger.sides[: counts[LISTED]]
-            pieces.append((records.copy(), sides.copy()) if counts[HEIGHT] else (records, sides))
+            if counts[HEIGHT]:
+                records, sides = records.view(np.uint8).copy().view(RECORD), sides.copy()
+            pieces.append((records, sides))
         return pieces
 
 
@@ -230,8 +232,11 @@ def _assembled(
     for records, sides in pieces:
         records["first_side"] += listed
         listed += len(sides)
-    records, sides = (np.concatenate(parts) for parts in zip(*pieces, strict=True))
-    records = records.take(np.argsort(records["start"].astype(np.int64) << 32 | records["depth"]))
+    # As plain bytes, which NumPy moves whole, and not a field at a time.
+    whole = np.concatenate([records.view(f"V{RECORD.itemsize}") for records, _ in pieces])
+    records, sides = whole.view(RECORD), np.concatenate([sides for _, sides in pieces])
+    order = np.argsort(records["start"].astype(np.int64) << 32 | records["depth"])
+    records = whole.take(order).view(RECORD)
 
     def cuts(prefix: str, nodes: Array, tested: Indices) -> Floats:
         below, above = records[f"{prefix}below"][nodes], records[f"{prefix}above"][nodes]
