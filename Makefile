@@ -42,6 +42,10 @@ test-newest: .venv/has-versions
 
 test-browser: .venv/has-test .venv/has-browser
 	test -n "$$PLAINLEAF_CHROMIUM" || command -v chromium || ($(APT) chromium)
+	test -n "$$PLAINLEAF_CHROMEDRIVER" || command -v chromedriver || ($(APT) chromium-driver)
+	test -n "$$PLAINLEAF_FIREFOX" || command -v firefox || command -v firefox-esr || ($(APT) firefox-esr)
+	command -v npm || ($(APT) npm)
+	test -d .venv/node_modules/axe-core || npm install --silent --no-save --prefix .venv axe-core@4
 	$(BIN)/pytest -q -m browser
 
 test-postgres: .venv/has-test .venv/has-postgres

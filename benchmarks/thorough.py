@@ -1,6 +1,8 @@
 """search="thorough" against the greedy tree and two research peers.
 
 python benchmarks/thorough.py [greedy] [peers] [speed]
+
+The last two need `pip install claritree`, which builds with CMake, a C++ compiler and Eigen.
 """
 
 import sys
@@ -12,7 +14,6 @@ import numpy as np
 import pandas as pd
 from edge_data import DATA_SETS, splits
 from linear_leaves import UNSEEN, rmse
-from sklearn.model_selection import KFold
 
 import plainleaf
 
@@ -53,7 +54,7 @@ def greedy():
 
 
 def tuned(make, grid, x, y):
-    """The peer, with the settings that three-fold cross-validation prefers."""
+    """The peer, with the settings that a held-out quarter of the rows prefers."""
 
     def fitted(settings, rows):
         peer = make(*settings)
@@ -61,8 +62,8 @@ def tuned(make, grid, x, y):
         return peer
 
     def error(settings):
-        folds = KFold(3, shuffle=True, random_state=0).split(x)
-        return sum(np.sum((fitted(settings, a).predict(x[b]) - y[b]) ** 2) for a, b in folds)
+        held_out = np.random.default_rng(0).random(len(y)) < 0.25
+        return np.sum((fitted(settings, ~held_out).predict(x[held_out]) - y[held_out]) ** 2)
 
     return fitted(min(grid, key=error), slice(None))
 
@@ -79,12 +80,12 @@ def peer_error(data_set, make, grid):
 
 
 def peers():
-    """On the first random split of each set, since tuning the peers is slow."""
+    """On the first random split of each small set, since tuning the peers is slow."""
     from clari_tree import CLARITree, CLARITreeConst
     from pystreed import STreeDPiecewiseLinearRegressor, STreeDRegressor
 
     costs = [(0.03,), (0.01,), (0.003,), (0.001,), (0.0001,)]
-    ridges = [(cost, ridge) for cost in (0.03, 0.003, 0.0003) for ridge in (0.001, 1, 10)]
+    ridges = [(cost, ridge) for cost in (0.03, 0.003, 0.0003) for ridge in (0.001, 1)]
     streed = {"n_thresholds": 5, "time_limit": 10}
     rivals = {
         ("constant", 5): {
@@ -104,7 +105,8 @@ def peers():
             ),
         },
     }
-    sets = [*DATA_SETS, *UNSEEN]
+    sets = [own for own in (*DATA_SETS, *UNSEEN) if random_splits(own)[0][0].size <= 8000]
+    print(f"{len(sets)} data sets")
     for (leaves, depth), by_name in rivals.items():
         options = {"search": "thorough", "leaves": leaves, "max_depth": depth, "prune": "min"}
         ours = {own.item: our_error(own, 1, **options) for own in sets}
@@ -129,18 +131,17 @@ def speed():
         print(f"{shape}: {perf_counter() - start:.2f} s. {model.notices[-1]}", flush=True)
     from clari_tree import CLARITree, CLARITreeConst
 
-    for rows in (5000, 50_000):
-        x, y = friedman(rows, 15)
-        for leaves, depth, peer in (
-            ("constant", 5, CLARITreeConst(5, 0.001, verbose=False)),
-            ("linear", 4, CLARITree(0.001, 4, 0.001, verbose=False)),
-        ):
-            start = perf_counter()
-            peer.fit(x, y)
-            middle = perf_counter()
-            plainleaf.fit(x, y, search="thorough", leaves=leaves, max_depth=depth)
-            theirs, ours = middle - start, perf_counter() - middle
-            print(f"{rows:,} rows, {leaves}: {ours:.2f} s; CLARITree {theirs:.2f} s", flush=True)
+    x, y = friedman(5000, 15)
+    for leaves, depth, peer in (
+        ("constant", 5, CLARITreeConst(5, 0.001, verbose=False)),
+        ("linear", 4, CLARITree(0.001, 4, 0.001, verbose=False)),
+    ):
+        start = perf_counter()
+        peer.fit(x, y)
+        middle = perf_counter()
+        plainleaf.fit(x, y, search="thorough", leaves=leaves, max_depth=depth)
+        theirs, ours = middle - start, perf_counter() - middle
+        print(f"5,000 x 15, {leaves}: {ours:.2f} s; CLARITree {theirs:.2f} s", flush=True)
 
 
 if __name__ == "__main__":

@@ -37,6 +37,12 @@ def test_the_readme_lists_every_page():
     assert [name for name in PAGES if f"docs/{name}" not in readme] == ["README.md"]
 
 
+def test_the_readme_shows_what_its_first_example_prints(capsys, monkeypatch):
+    monkeypatch.delenv("COLUMNS", raising=False)
+    exec(examples("README.md")[0], {})
+    assert f"```text\n{capsys.readouterr().out}```" in PAGES["README.md"].read_text("utf-8")
+
+
 def test_the_reference_is_up_to_date():
     assert reference.PAGE.read_text(encoding="utf-8") == reference.page_text()
 

@@ -163,6 +163,8 @@ class Browser:
     def _act(self, device, actions):
         source = {"type": device, "id": device, "actions": actions}
         self.call("input.performActions", context=self.tab, actions=[source])
+        # Following a link fires its event a moment later.
+        self.run("() => new Promise(go => requestAnimationFrame(() => requestAnimationFrame(go)))")
 
     def violations(self):
         """What axe-core finds wrong, under all of its usual rules."""
