@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
+from plainleaf.data.containers import Table, library_of
 from plainleaf.data.tables import as_table
 from plainleaf.data.text.decoding import read_text
 from plainleaf.data.training import Names
@@ -18,10 +19,10 @@ from plainleaf.progress import tree_progress
 from plainleaf.threads import checked_threads
 from plainleaf.tree.options import ALLOWED
 from plainleaf.wording.option_names import names_unknown_options
+from plainleaf.wording.results import Result
 
 if TYPE_CHECKING:
     from plainleaf.atomic import PathLike
-    from plainleaf.data.tables import Table
     from plainleaf.tree.tree import Tree
 
 
@@ -100,10 +101,16 @@ def fit(
         tree = _fit_in_engine(source, columns, given, threads, progress)
     else:
         tree = _fit_in_memory(head, columns, given, threads, progress)
-    used = {*vars(tree.roles).values(), *(predictor.name for predictor in tree.predictors)}
-    unused = tuple(name for name in head.names if name not in used)
     tell(tree.provenance.notices)
-    return Model(tree.with_provenance(left_out_columns=unused))
+    return Model(_with_unused_columns(tree, head))
+
+
+def _with_unused_columns(tree: Tree, table: Table) -> Tree:
+    names = [*vars(tree.roles).values(), *(predictor.name for predictor in tree.predictors)]
+    used = {table.find(name) for name in names if name}
+    return tree.with_provenance(
+        left_out_columns=tuple(own for own in table.names if own not in used)
+    )
 
 
 def _fit_in_memory(
@@ -154,7 +161,12 @@ def from_rules(text: str, data: Any = None, target: Any = None, *, weights: Any 
     """
     from plainleaf.rules.typed_tree import typed_tree
 
-    tree = typed_tree(text, data, target, weights)
+    text = str(text) if isinstance(text, Model | Result) else text  # a printout
+    is_array = library_of(data) in ("numpy", "scipy") or isinstance(data, list | tuple)
+    table = data if data is None or is_array else as_table(data)
+    tree = typed_tree(text, table, target, weights)
+    if isinstance(table, Table):
+        tree = _with_unused_columns(tree, table)
     tell(tree.provenance.notices)
     return Model(tree)
 

@@ -40,6 +40,10 @@ def refuse_overwrite(outputs: Iterable[PathLike | None], *inputs: PathLike | Non
             continue
         identity = _identity(output)
         for other in taken:
+            if str(output).endswith(".parquet") and _resolved(other) in _resolved(output).parents:
+                raise PlainleafError(
+                    f"{output} would become part of the data in {other}. Write it somewhere else."
+                )
             if _resolved(output) == _resolved(other) or (identity and identity == _identity(other)):
                 name = "the file on standard input" if other == "-" else other
                 raise PlainleafError(f"Writing {output} would overwrite {name}. Pick a new name.")

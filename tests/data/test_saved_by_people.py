@@ -111,3 +111,28 @@ def test_a_shuffled_series_is_refused_beside_a_file(tmp_path):
 def test_saved_row_numbers_are_named_if_the_tree_uses_them(name):
     table = {name: np.arange(60), "a": RNG.random(60), "y": np.sort(RNG.random(60))}
     assert f"uses {name!r}, which looks like an id" in " ".join(plainleaf.fit(table, "y").notices)
+
+
+@pytest.mark.parametrize("grand", ["Grand Total", "Alle"])
+def test_subtotals_above_their_rows_and_a_total_below(grand, tmp_path):
+    rows = []
+    for name, own in CLEAN.groupby("region"):
+        rows += [[f"{name} Total", None, own["cost"].sum()], *own.to_numpy().tolist()]
+    rows.append([grand, None, CLEAN["cost"].sum()])
+    pd.DataFrame(rows, columns=CLEAN.columns).to_csv(tmp_path / "rows.csv", index=False)
+    assert plainleaf.fit(tmp_path / "rows.csv", "cost", max_depth=0).leaves()["value"][
+        0
+    ] == pytest.approx(CLEAN["cost"].mean())
+
+
+def test_a_parquet_folder_keeps_its_codes_and_takes_no_output(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for y, code in enumerate(["007", "7", "010"]):
+        (folder := tmp_path / "rows" / "year=2024" / f"k={code}").mkdir(parents=True)
+        pd.DataFrame({"y": [y, y]}).to_parquet(folder / "0.parquet")
+    model = plainleaf.fit("rows", "y", prune="none")
+    assert model.predict({"k": ["007", "7", "010"], "year": 2024}).tolist() == [0, 1, 2]
+    assert {own.name: own.kind.value for own in model.tree.predictors}["year"] == "numeric"
+    model.save("m.json")
+    result = CliRunner().invoke(main, ["predict", "m.json", "rows", "-o", "rows/out.parquet"])
+    assert result.exit_code == 2 and "part of the data" in result.stderr

@@ -185,3 +185,23 @@ def test_a_failed_query_gives_the_engines_cause(policies):
         plainleaf.fit(relation, "y", max_rows=1000)
     with pytest.raises(PlainleafError, match=r"^Polars could not read the data: .*conversion"):
         plainleaf.fit(policies.lazy().with_columns(pl.col("region").cast(int)), "y")
+    model = plainleaf.fit({"x": [1, 2], "y": [1, 5]}, "y")
+    with pytest.raises(PlainleafError, match=r"query for the data failed: .*disk on fire"):
+        model.predict(duckdb.connect().sql(f"{query} FROM range(90000) t(i)"))
+
+
+@pytest.mark.parametrize("groups", [3, 12, 50])
+def test_a_few_large_groups_are_all_in_the_sample(stored, groups, tmp_path):
+    rng = np.random.default_rng(0)
+    group, x = rng.integers(0, groups, 20_000), rng.random(20_000)
+    frame = pl.DataFrame({"g": group, "x": x, "y": 5.0 * (x > 0.5) + rng.normal(size=20_000)})
+    plainleaf.fit(source := stored(frame), "y", groups="g", max_rows=1000).save(tmp_path / "m.json")
+    model = plainleaf.load(tmp_path / "m.json")
+    assert model.leaves()["n"].sum() == 20_000 and model.n_leaves <= 4
+    assert model.score(source, max_rows=1000)["rmse"][0] < 1.05
+
+
+def test_a_collation_does_not_merge_levels():
+    level = "(['a', 'A'][i % 2 + 1]) COLLATE NOCASE"
+    rows = duckdb.connect().sql(f"SELECT {level} AS x, i % 2 AS y FROM range(6000) t(i)")
+    assert plainleaf.fit(rows, "y", max_rows=1000).predict({"x": ["a", "A"]}).tolist() == [0, 1]

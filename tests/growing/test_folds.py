@@ -154,3 +154,18 @@ def test_a_label_for_each_of_many_policies_gives_ten_folds():
 def test_folds_that_cannot_work_are_refused(options, words):
     with pytest.raises(PlainleafError, match=words):
         plainleaf.fit(visits()[0], "y", **options)
+
+
+@pytest.mark.parametrize("columns", [{"exclude": "policy_id"}, {"predictors": ["a", "b"]}])
+def test_an_id_that_is_kept_out_of_the_tree_still_makes_the_groups(columns):
+    rng, policy = np.random.default_rng(0), np.repeat(np.arange(300), 5)
+    a, b = rng.integers(0, 20, (2, 300))[:, policy]
+    table = {
+        "policy_id": policy,
+        "a": a,
+        "b": b,
+        "y": rng.normal(size=300)[policy] + rng.random(1500),
+    }
+    model = plainleaf.fit(table, "y", **columns)
+    assert model.n_leaves == 1 and "300 groups in 'policy_id'" in " ".join(model.notices)
+    assert plainleaf.fit(table, "y", find_groups=False, **columns).n_leaves > 20

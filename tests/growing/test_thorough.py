@@ -39,7 +39,7 @@ def test_it_finds_what_greedy_growth_cannot_see():
         < 0.8
         < np.std(plainleaf.fit(*rows(0), max_leaves=4).predict(x) - y)
     )
-    assert "below that of a greedy tree with 4 leaves. That gap is more than" in model.notices[0]
+    assert "below that of a greedy tree with 4 leaves. That gap is more than" in model.notices[1]
 
 
 @pytest.mark.parametrize("size", [{"max_leaves": 7}, {"max_depth": 3}, {"folds": 3}])
@@ -111,9 +111,25 @@ def test_the_time_limit_is_kept_and_told():
     table = mixed(rows=20_000)
     model = thorough(table, max_leaves=200, time_limit=0.01)
     assert model.n_leaves > 3
-    assert (
-        "ran out of time" in " ".join(model.notices)
-        or "this is the greedy tree" in model.notices[0]
-    )
+    assert "ran out of time" in " ".join(model.notices)
     with pytest.raises(PlainleafError, match="at most 512 leaves"):
         thorough(table, max_leaves=1000)
+
+
+@pytest.mark.parametrize("size", [{"max_leaves": 3}, {"max_depth": 1}])
+@pytest.mark.parametrize(
+    ("rows", "limit", "note"), [(11, None, "needs 20 rows"), (600, 0, "out of time")]
+)
+def test_without_rows_or_time_it_is_the_greedy_tree(size, rows, limit, note):
+    table = mixed(rows=rows)
+    model = thorough(table, time_limit=limit, **size)
+    assert_allclose(
+        model.predict(table), plainleaf.fit(table, "y", ["a", "b", "kind"], **size).predict(table)
+    )
+    assert note in " ".join(model.notices)
+
+
+def test_pruning_drops_the_comparison():
+    model = thorough(mixed(), max_leaves=6)
+    assert "was tested" in " ".join(model.notices)
+    assert "was tested" not in " ".join(model.prune(leaves=2).notices)

@@ -48,7 +48,9 @@ def test_files_from_released_formats_open_whole(path):
     audit = model.audit(expected)
     assert audit["support"].to_list() == expected["support"].to_list()
     for column in ("line", "lower", "upper"):
-        np.testing.assert_allclose(audit[column].to_numpy(), expected[column].cast(float).to_numpy())
+        np.testing.assert_allclose(
+            audit[column].to_numpy(), expected[column].cast(float).to_numpy()
+        )
     saved_again = set(named_values(json.loads(model_json(model.tree))["tree"]))
     changed = set(named_values(json.loads(path.read_bytes())["tree"])) - saved_again
     # Options left at a default that has changed since are now stated.

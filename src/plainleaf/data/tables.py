@@ -61,7 +61,7 @@ def _from_rows(rows: Sequence[Any], names: Sequence[str] | None) -> Table:
 def _from_library(data: Any, names: Sequence[str] | None) -> Table:
     library = library_of(data)
     if library == "polars" and hasattr(data, "collect"):
-        return FrameTable(data.collect())
+        return _fetched(data)
     if library in ("pandas", "polars", "pyarrow") and hasattr(data, "columns"):
         return FrameTable(data)
     if library == "pandas" and hasattr(data, "index") and data.index.inferred_type == "string":
@@ -76,12 +76,23 @@ def _from_library(data: Any, names: Sequence[str] | None) -> Table:
             )
         return ArrayTable(data.toarray(), names)
     if hasattr(data, "__arrow_c_stream__") and not hasattr(data, "dtype"):
-        import polars as pl
-
-        return FrameTable(pl.DataFrame(data))
+        return _fetched(data)
     if hasattr(data, "__array__"):
         return ArrayTable(np.asarray(data), names)
     raise PlainleafError(
         f"Cannot use {type(data).__name__} as data. Pass a path, a pandas, Polars or Arrow table, "
         "a dict of columns, a list of rows or a two-dimensional array."
     )
+
+
+def _fetched(query: Any) -> Table:
+    """A lazy frame, or a stream of Arrow batches such as a DuckDB relation."""
+    import polars as pl
+
+    try:
+        return FrameTable(
+            query.collect() if isinstance(query, pl.LazyFrame) else pl.DataFrame(query)
+        )
+    except (pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
+        cause = str(error).partition("\n")[0]
+        raise PlainleafError(f"The query for the data failed: {cause}") from error

@@ -120,7 +120,12 @@ class DuckDBEngine(DatabaseEngine):
             return self.frame.query(name, query)
 
     def _in_use(self) -> Any:
-        columns = {self.alias(name): f"#{self.head.position(name) + 1}" for name in self.columns}
+        columns = {}
+        for name in self.columns:
+            position = self.head.position(name)
+            # A collation such as NOCASE would merge levels that plainleaf tells apart.
+            is_text = str(self.frame.types[position]).startswith("VARCHAR")
+            columns[self.alias(name)] = f"#{position + 1}" + (" COLLATE C" if is_text else "")
         return self._select(self.frame, _named(columns))
 
     def _select(self, frame: Any, columns: Sequence[str]) -> Any:

@@ -17,6 +17,7 @@ from plainleaf.engines.row_terms import IS_USABLE
 from plainleaf.engines.sampling import refuse_infinite, with_every_level
 from plainleaf.engines.sums import Sums
 from plainleaf.growing.crossval import Lifetimes
+from plainleaf.growing.fitting import fit_tree
 from plainleaf.growing.greedy.grower import Grower
 from plainleaf.growing.minimums import LeafMinimum
 from plainleaf.growing.preparation import capped
@@ -24,6 +25,7 @@ from plainleaf.growing.pruning import PruningSequence, weakest_link_sequence
 from plainleaf.tree.corrections import as_corrections
 from plainleaf.tree.ranges import Ranges, column_extremes
 from plainleaf.tree.splits import Splits
+from plainleaf.tree.statistics import NodeStats
 from plainleaf.tree.tree import Tree
 
 MOST_LEAVES = 4096  # engines slow down on a larger tree
@@ -39,7 +41,16 @@ def fit_sample(job: Job) -> Measured:
     grown_on = len(sample) - job.sample.spare if options.is_cross_validated else len(sample)
     rows = sample.take(np.arange(grown_on))
     rows = capped(as_corrections(rows, options.fitted_loss), options.cap)
-    splits, was_cut = _grown(job, rows)
+    # If the other rows share the sample's groups, they would approve of any size.
+    is_sized_in_sample = options.is_cross_validated and job.sample.parts_groups
+    sample_pruning = None
+    if is_sized_in_sample:
+        own_tree = fit_tree(rows, replace(options, cap=None), threads=job.threads).tree
+        splits, was_cut = _few_enough(own_tree.splits, own_tree.evidence.stats)
+        sample_pruning = None if was_cut else own_tree.provenance.pruning
+        options = replace(options, prune="none")
+    else:
+        splits, was_cut = _grown(job, rows)
 
     query = _measuring(job, Routing(sample.predictors, splits, spellings))
     everything = engine.totals(query)
@@ -72,7 +83,10 @@ def fit_sample(job: Job) -> Measured:
         f"sample of {grown_on:,}. {engine.title} then measured the tree on all {portfolio.rows:,} "
         "rows: its counts, values, errors, ranges and levels are exact."
     )
-    if validation:
+    if is_sized_in_sample:
+        tree = tree.with_provenance(pruning=sample_pruning)
+        remark += " Cross-validation on the sample, with each group kept whole, chose its size."
+    elif validation:
         remark += " The rows outside the sample chose its size."
     if was_cut and tree.n_leaves > MOST_LEAVES / 2:
         remark += f" No tree of more than {MOST_LEAVES:,} leaves was tried."
@@ -88,11 +102,16 @@ def _grown(job: Job, rows: Dataset) -> tuple[Splits, bool]:
     fewest = max(math.ceil(least.rows * share), min(least.rows, 5))
     grower = Grower(rows, options, job.threads)
     grown = grower.grow(last_use=True, min_leaf=fewest, min_exposure=least.exposure * share)
-    if len(grown.splits.leaves) <= MOST_LEAVES:
-        return grown.splits, False
-    sequence = weakest_link_sequence(grown.splits, grown.stats)
+    return _few_enough(grown.splits, grown.stats)
+
+
+def _few_enough(splits: Splits, stats: NodeStats | None) -> tuple[Splits, bool]:
+    if len(splits.leaves) <= MOST_LEAVES:
+        return splits, False
+    assert stats
+    sequence = weakest_link_sequence(splits, stats)
     largest = int(np.searchsorted(sequence.leaves, MOST_LEAVES, side="right")) - 1
-    return grown.splits.pruned(sequence.splitting(largest)), True
+    return splits.pruned(sequence.splitting(largest)), True
 
 
 def _measuring(job: Job, routing: Routing) -> Query:
@@ -103,7 +122,8 @@ def _measuring(job: Job, routing: Routing) -> Query:
         sums[f"missing_{column}"] = f"CASE WHEN {column} IS NULL THEN one ELSE 0 END"
         if not predictor.has_levels:
             minima[f"low_{column}"] = maxima[f"high_{column}"] = column
-    draw = job.draw if job.draw.by and job.options.is_cross_validated else None
+    has_parts = job.draw.by and job.options.is_cross_validated and not job.sample.parts_groups
+    draw = job.draw if has_parts else None
     steps = [*query.steps, {"part": f"draw % {_PARTS}" if draw else "CAST(0 AS INT)"}]
     return Query(query.purpose, steps, query.keys, sums, minima, maxima, draw, routing)
 

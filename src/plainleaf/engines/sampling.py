@@ -16,10 +16,13 @@ from plainleaf.engines.row_terms import USABLE, RowTerms
 from plainleaf.errors import PlainleafError
 from plainleaf.phrases import listed
 
+_FEWEST_GROUPS = 500
+
 
 @dataclass(frozen=True, eq=False)
 class Sample:
     frame: pl.DataFrame  # usable rows only, under their aliases, and `draw`
+    parts_groups: bool = False  # there are groups, but they were too large to be drawn whole
 
     @property
     def spare(self) -> int:
@@ -28,6 +31,17 @@ class Sample:
 
     @staticmethod
     def of(terms: RowTerms, draw: Draw) -> "Sample":
+        """Whole groups are drawn, unless too few would fit to stand for the rest."""
+        by_row = Sample._drawn(terms, replace(draw, by=None))
+        if draw.by is None:
+            return by_row
+        rows, groups = len(by_row.frame), by_row.frame[terms.engine.alias(draw.by)].n_unique()
+        if 2 * groups > rows or groups * rows / terms.engine.rows >= _FEWEST_GROUPS:
+            return Sample._drawn(terms, draw)
+        return replace(by_row, parts_groups=True)
+
+    @staticmethod
+    def _drawn(terms: RowTerms, draw: Draw) -> "Sample":
         engine = terms.engine
         below = round(DRAWS * min(engine.max_rows / engine.rows, 1))
         frame = engine.sample(draw, below)

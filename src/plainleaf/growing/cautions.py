@@ -22,6 +22,7 @@ _LEAST_ROWS = 5  # in a smaller leaf, one row often holds most of it
 _FAR_OUT = 50  # times the mean deviance of the other rows
 _LARGE = 5  # times the mean total of the other rows that have one
 _ROWS_NAMED = 3
+COMPARISON = "The thorough search was tested"  # how that remark begins
 
 
 def column_notices(tree: Tree, data: Dataset) -> Iterator[str]:
@@ -105,8 +106,8 @@ def dominant_row_remarks(tree: Tree, data: Dataset, leaf_of_row: Indices) -> Ite
 
 
 def is_about_leaves(remark: str) -> bool:
-    """Whether a remark names leaves by their numbers, which pruning changes."""
-    return remark.startswith("Row ")
+    """Whether a remark rests on the tree's own leaves, which pruning changes."""
+    return remark.startswith(("Row ", COMPARISON))
 
 
 @kernel

@@ -92,10 +92,15 @@ def _usable(keys: Array, least_repeated: float) -> Ints | None:
     return groups if is_spread and sizes[sizes > 1].sum() >= least_repeated * len(keys) else None
 
 
+def groups_of_ids(ids: Floats) -> Ints | None:
+    """None unless enough of them repeat, in enough groups."""
+    return _usable(ids, 0.1)
+
+
 def _by_name(data: Dataset) -> Related | None:
     for column in in_name_order(data.predictors):
         name = data.predictors[column].name
-        if names_individuals(name) and (groups := _usable(data.x[:, column], 0.1)) is not None:
+        if names_individuals(name) and (groups := groups_of_ids(data.x[:, column])) is not None:
             reason = f"The rows fall into {groups.max() + 1:,} groups by {name!r}."
             return Related(groups, reason)
     return None

@@ -229,6 +229,7 @@ class SavedFactors(Saved):
     severity: Floats
     frequency_leaf: Indices
     severity_leaf: Indices
+    training_weight: float
 
 
 class SavedProvenance(Saved):

@@ -12,7 +12,7 @@ from plainleaf.errors import PlainleafError
 from plainleaf.phrases import counted, in_words
 from plainleaf.plots import axis_labels, marks, reductions, slices
 from plainleaf.plots.canvas import Chart, Label, fits, room_for
-from plainleaf.plots.lettering import width_of
+from plainleaf.plots.lettering import width_of, wrapped
 from plainleaf.plots.marked_row import marked_row
 from plainleaf.plots.palette import INK, MUTED, SHADES, Shading
 from plainleaf.plots.predictor_scale import LevelScale, NumberScale, Scale, has_scale, scattered
@@ -40,6 +40,20 @@ def partition_figure(
     across, up = (_scale(subject, j, through, held[j] if marked else np.nan) for j in free)
     title = f"{response_name(tree)} by {across.predictor.name} and {up.predictor.name}"
     chart = Chart(subject.frame, title, "", 300)
+    if subject.frame.ax and through.where:  # the user's own axes get no note
+        lines = wrapped(
+            f"Only the slice where {_slice_text(tree, through)}", _SMALL, chart.width - 80
+        )
+        box = {"fc": "white", "ec": "none", "alpha": 0.85, "pad": 2}
+        chart.axes.text(
+            0.02,
+            0.02,
+            "\n".join(lines),
+            size=_SMALL,
+            bbox=box,
+            zorder=9,
+            transform=chart.axes.transAxes,
+        )
     chart.width -= _KEY_ROOM
     across.lay_out(chart.axes, "x", chart.width)
     up.lay_out(chart.axes, "y", chart.height)
@@ -59,6 +73,14 @@ def partition_figure(
         notes += [f"The star is your row. It is in {marked.outcome}.", marked.warning]
     chart.note = " ".join(filter(None, notes))
     return chart.finished()
+
+
+def _slice_text(tree: Tree, through: slices.Slice) -> str:
+    where = typeset(rule_text(through.where, tree.predictors, brief=True))
+    if len(where) <= _LONGEST_RULE:
+        return where
+    names = in_words([tree.predictors[j].name for j in through.where])
+    return f"{names} {'are' if len(through.where) > 1 else 'is'} held fixed"
 
 
 def _pair(subject: Subject, x: str | None, y: str | None) -> list[int]:
@@ -147,10 +169,7 @@ class _Plane:
             self._draw_key()
         notes = [f"Each box is a leaf, coloured by its {tree.leaf_model.value_name}."]
         if through.where:
-            where = typeset(rule_text(through.where, tree.predictors, brief=True))
-            if len(where) > _LONGEST_RULE:
-                names = in_words([tree.predictors[j].name for j in through.where])
-                where = f"{names} {'are' if len(through.where) > 1 else 'is'} held fixed"
+            where = _slice_text(tree, through)
             notes.append(
                 f"The tree uses other predictors too, so this is only the slice where {where}."
             )

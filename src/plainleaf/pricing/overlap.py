@@ -5,12 +5,14 @@ A price is only as well supported as the weaker of its two factors.
 
 import math
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from plainleaf.data.predictors import Predictor
 from plainleaf.pricing.shared_predictors import Factor
 from plainleaf.tree.gaps import Gaps
+from plainleaf.tree.kept_evidence import Joint
 from plainleaf.tree.ranges import LeafRanges, Ranges
 from plainleaf.tree.splits import Splits, starts
 
@@ -35,6 +37,14 @@ def shared_ranges(predictors: Sequence[Predictor], factors: Sequence[Factor]) ->
     apart = low > high
     low[apart], high[apart] = np.inf, -np.inf
     return Ranges(low, high, missing, tuple(tuple(sorted(codes)) for codes in unseen))
+
+
+def shared_joint(factors: Sequence[Factor]) -> Joint | None:
+    """The frequency's check for unusual combinations, since it has seen the more rows."""
+    position, joint = factors[0].position, factors[0].tree.evidence.joint
+    if joint is None or not position.keys() >= set(joint.predictor.tolist()):
+        return None
+    return replace(joint, predictor=np.array([position[j] for j in joint.predictor], np.int32))
 
 
 def shared_gaps(factors: Sequence[Factor]) -> Gaps | None:

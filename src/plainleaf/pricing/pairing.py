@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from plainleaf.errors import PlainleafError
+from plainleaf.numbers import percent
 from plainleaf.tree.tree import Tree
 
 
@@ -23,6 +24,14 @@ def pair_notices(frequency: Tree, severity: Tree) -> Iterator[str]:
             f" {claims!r}. The tariff is right only if both columns count claims."
         )
     ours, theirs = frequency.evidence.stats, severity.evidence.stats
+    if divisor is not None and not severity.roles.weights and ours and theirs:
+        count, costed = _claims(frequency), theirs.weight[0]
+        if 0.5 * count < costed < 0.99 * count:
+            yield (
+                f"The frequency counted {count:,.0f} claims, but the severity only {costed:,.0f}."
+                " If claims with no cost were left out of the severity, leave them out of the"
+                f" frequency's count too, or prices will be {percent(count / costed - 1)} too high."
+            )
     if divisor is None and not severity.roles.weights and ours and theirs:
         count, rows = _claims(frequency), theirs.n[0]
         if abs(count - rows) > 0.5:

@@ -13,7 +13,7 @@ from plainleaf.errors import PlainleafError
 from plainleaf.numbers import exact, rounded
 from plainleaf.phrases import counted
 from plainleaf.pricing.overall import overall_value
-from plainleaf.pricing.overlap import shared_gaps, shared_leaf_ranges, shared_ranges
+from plainleaf.pricing.overlap import shared_gaps, shared_joint, shared_leaf_ranges, shared_ranges
 from plainleaf.pricing.pairing import outcome_columns, pair_notices, require_pair
 from plainleaf.pricing.shared_predictors import Factor, share_predictors
 from plainleaf.tree.kept_evidence import Evidence
@@ -47,6 +47,7 @@ def tariff_tree(frequency: Tree, severity: Tree, target: str | None, power: floa
         severity=severity.value[theirs],
         frequency_leaf=frequency.splits.leaf_number[ours],
         severity_leaf=severity.splits.leaf_number[theirs],
+        training_weight=float(stats.weight[0]) if (stats := frequency.evidence.stats) else math.nan,
     )
     # Neither tree knows how its rows divide among the other's leaves, so branches have no value.
     value = np.full(len(splits), np.nan)
@@ -62,6 +63,7 @@ def tariff_tree(frequency: Tree, severity: Tree, target: str | None, power: floa
         ranges=shared_ranges(predictors, factors),
         leaf_ranges=shared_leaf_ranges(splits, factors, leaf_pairs),
         gaps=shared_gaps(factors),
+        joint=shared_joint(factors),
         exposure_range=frequency.evidence.exposure_range,
     )
     provenance = Provenance(
@@ -139,6 +141,7 @@ def _remarks(frequency: Tree, severity: Tree, power: float) -> Iterator[str]:
     yield (
         f"Each value is a frequency (from a tree of {ours}) times a severity (from a tree of"
         f" {theirs}). A row raises a support alarm if it lies outside the training data of either."
+        " Unusual combinations are judged by the frequency's rows."
         f" Scores use the Tweedie deviance of power {exact(power)}."
     )
     if severity.provenance.rows_capped:

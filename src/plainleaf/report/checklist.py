@@ -93,7 +93,7 @@ def _accuracy_on_new_rows(sources: Sources) -> Finding | None:
         return None
     shares = dict(card.table.select("model", "explained").iter_rows())
     better = gap["better"][0]
-    outcome, words = _race("On the new data", shares["tree"], shares["line"], better)
+    outcome, words = _race(sources, "On the new data", shares["tree"], shares["line"], better)
     if better not in ("tree", "line"):  # cross-validation may have had more rows to go on
         its_outcome, its_words = cross_validated_accuracy(sources)
         if its_outcome is Outcome.FAILED:
@@ -106,11 +106,16 @@ def cross_validated_accuracy(sources: Sources) -> Finding:
         return Outcome.NOT_DONE, "This model has no line to be compared with."
     if isinstance(scores := sources.cross_validation, Lacking):
         return Outcome.NOT_DONE, scores.reason + ("" if sources.new else f" {NO_NEW_DATA.reason}")
-    return _race("In cross-validation", scores.tree_explained, scores.line_explained, scores.better)
+    return _race(
+        sources, "In cross-validation", scores.tree_explained, scores.line_explained, scores.better
+    )
 
 
-def _race(where: str, tree: float | None, line: float | None, better: str | None) -> Finding:
-    words = f"{where}, the tree explains {_share_text(tree)} of the variation"
+def _race(
+    sources: Sources, where: str, tree: float | None, line: float | None, better: str | None
+) -> Finding:
+    measure = "variation" if sources.tree.loss.is_squared else "deviance"
+    words = f"{where}, the tree explains {_share_text(tree)} of the {measure}"
     words += f" and the line {_share_text(line)}."
     if better == "line":
         return Outcome.FAILED, f"{words} The line is clearly better."
@@ -171,7 +176,12 @@ def _leaks(sources: Sources) -> Finding:
     if tree.provenance.origin != "fitted":
         return (
             Outcome.NOT_DONE,
-            "Leaks are looked for during a fit, and this tree came without one.",
+            "Leaks are looked for only during a fit. "
+            + (
+                "See the reports on the two trees of this tariff."
+                if tree.provenance.factors
+                else "This tree was not fitted here."
+            ),
         )
     if not looks_for_leaks(int(node_stats(tree).n[0]), len(tree.predictors)):
         return (

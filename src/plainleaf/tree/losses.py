@@ -131,7 +131,7 @@ class Loss:
         """In words, for the message about a target that it refuses."""
         if self.family.allows_zero:
             return "values of 0 or more"
-        return "values above 0: keep only the rows with a claim"
+        return "values above 0: keep only the rows with a claim that cost something"
 
     def deviances(self, y: Floats, predicted: Floats) -> Floats:
         """Each row's unit deviance; multiply by its weight and add up for the deviance."""

@@ -1,5 +1,6 @@
 """How a tree came about. Nothing here changes a prediction."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -52,6 +53,7 @@ class Factors:
     severity: Floats
     frequency_leaf: Indices
     severity_leaf: Indices
+    training_weight: float = math.nan  # of all the frequency's rows, if that is known
 
 
 @dataclass(frozen=True, eq=False)

@@ -146,3 +146,13 @@ def test_commands_figure_and_report(tmp_path, monkeypatch):
         (plainleaf.fit(noise, "y", max_depth=2), noise, "failed"),
     ):
         assert own.report(data=data).checks[-1].outcome == outcome
+
+
+def test_a_capped_loss_counts_only_up_to_the_cap():
+    table = rows(0).with_columns(y=np.random.default_rng(0).gamma(2, 1 + (rows(0)["a"] > 0.5)))
+    table[0, "y"] = 5000.0
+    model = plainleaf.fit(table, "y", loss="gamma", cap=20, max_depth=1)
+    intervals = model.leaf_intervals(table)
+    assert model.stability(table)["stable"][0] and not intervals.notices
+    assert (intervals["upper"] / intervals["value"]).is_between(1.02, 1.3).all()
+    assert "explains none" not in model.report(data=table).checks[0].finding

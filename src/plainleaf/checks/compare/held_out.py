@@ -11,6 +11,7 @@ from plainleaf.data.dataset import Dataset
 from plainleaf.errors import PlainleafError
 from plainleaf.growing.fitting import fit_tree
 from plainleaf.growing.folds import FoldPlan, plan_folds
+from plainleaf.growing.preparation import capped
 from plainleaf.regression.line_fit import fit_line
 from plainleaf.tree.options import Options
 from plainleaf.tree.routing import find_leaves
@@ -36,6 +37,8 @@ def tree_against_line(tree: Tree, rows: Dataset) -> HeldOutScores:
         name = tree.roles.groups if lacks_groups else tree.roles.forward_by
         raise PlainleafError(f"The rows lack the column {name!r}, which decides the folds.")
     plan = plan_folds(rows, options)
+    # As in the fit itself, or one large loss would decide between the two.
+    rows, options = capped(rows, options.cap), replace(options, cap=None)
     by_line = _line_predictions(rows, options, plan)
     by_tree = _tree_predictions(rows, options, plan)
     tested = np.concatenate([fold.test for fold in plan.folds])  # forward folds skip the first rows

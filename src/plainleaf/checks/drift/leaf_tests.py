@@ -106,8 +106,9 @@ def measure_drift(tree: Tree, data: Dataset, whole: LeafTotals | None = None) ->
         noise = _noise(training_dispersion(tree), new, unit, are_plain_counts(tree, data))
         share = totals.fitted_weight / (_training_weight(tree) * unit)
         share *= _flattery(tree, noise.shared / math.sqrt(unit))
-        if tree.provenance.factors:  # a tariff does not say how many rows stand behind it
-            share = np.ones(len(share))
+        if factors := tree.provenance.factors:  # a tariff knows its rows only as a whole
+            growth = totals.fitted_weight[-1] / factors.training_weight
+            share = np.full(len(share), growth if growth > 1 else 1.0)
         test: _Difference | _Ratio
         if tree.loss.link.is_log:
             test = _Ratio.of(tree.loss, actual / due, due / weight, weight, share, noise)

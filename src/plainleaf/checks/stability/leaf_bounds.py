@@ -44,7 +44,7 @@ def leaf_bounds(sample: Sample) -> LeafBounds:
     for node in splits.branches[::-1].tolist():
         for amount in (weight, total):
             amount[node] = amount[node + 1] + amount[splits.right[node]]
-    mean, leaves = total / weight, splits.leaves
+    mean, leaves, load = total / weight, splits.leaves, sample.tree.provenance.cap_load
     flat = replace(sample.tree, leaf_model=ConstantLeaves(np.zeros(len(splits))))
     noise = measure_dispersion(flat, rows, sample.leaf_of_row, sample.groups)
     size, freedom = noise.size[:-1], noise.freedom[:-1]
@@ -53,7 +53,7 @@ def leaf_bounds(sample: Sample) -> LeafBounds:
 
     def bound(margin: Floats, side: int) -> Floats:
         error = _as_student(margin, freedom) * size / np.sqrt(weight[leaves])
-        return _at_distance(mean[leaves], error, side, sample.tree.loss.power)
+        return load * _at_distance(mean[leaves], error, side, sample.tree.loss.power)
 
     plain = np.full(len(leaves), _PLAIN_MARGIN)
     down, up = plain, plain
@@ -61,7 +61,7 @@ def leaf_bounds(sample: Sample) -> LeafBounds:
         down, up = _margins(sample, weight, mean)
     n = np.bincount(sample.leaf_of_row, minlength=len(splits))[leaves].astype(float)
     return LeafBounds(
-        n, mean[leaves], bound(down, -1), bound(up, 1), bound(plain, -1), bound(plain, 1)
+        n, load * mean[leaves], bound(down, -1), bound(up, 1), bound(plain, -1), bound(plain, 1)
     )
 
 

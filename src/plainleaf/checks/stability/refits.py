@@ -19,7 +19,6 @@ from plainleaf.growing.constant_leaves import ConstantSearch
 from plainleaf.growing.fitted import Progress
 from plainleaf.growing.fitting import fit_tree
 from plainleaf.growing.greedy.grower import Grower
-from plainleaf.growing.preparation import capped
 from plainleaf.growing.pruning import weakest_link_sequence
 from plainleaf.growing.requirements import check_fit
 from plainleaf.threads import run_all, thread_count
@@ -76,12 +75,13 @@ def _for_half(sample: Sample) -> Options:
         min_leaf="auto" if keeps_auto else max(own.smallest_leaf(len(sample.data)) // 2, 1),
         min_exposure=own.min_exposure and own.min_exposure / 2,
         cp=None,
+        cap=None,  # the rows are capped already
     )
 
 
 def _from_shared_codes(sample: Sample, options: Options, trees: int) -> Callable[[Bools], Tree]:
     """The quick way, which codes the columns once, as cross-validation does."""
-    tree, data = sample.tree, capped(sample.data, options.cap)
+    tree, data = sample.tree, sample.data
     is_pruned = sample.options.size_rule != "none" or tree.provenance.pruning is not None
     if is_pruned and options.search == "greedy":
         depth = tree.splits.height + _SPARE_DEPTH
@@ -111,6 +111,7 @@ def _from_scratch(sample: Sample, options: Options, trees: int) -> Callable[[Boo
 
     def grow(among: Bools) -> Tree:
         tree = fit_tree(sample.data.take(among), sized, threads=1, compares=False).tree
+        tree = tree.with_values(tree.value * sample.tree.provenance.cap_load)
         return Tree(tree.predictors, tree.splits, tree.leaf_model)
 
     return grow

@@ -10,6 +10,7 @@ from plainleaf.arrays import Indices, Ints
 from plainleaf.data.dataset import Dataset
 from plainleaf.errors import PlainleafError
 from plainleaf.growing.folds import related_rows
+from plainleaf.growing.preparation import capped
 from plainleaf.growing.shuffling import shuffled_ranks
 from plainleaf.phrases import counted
 from plainleaf.tree.options import Options
@@ -21,7 +22,7 @@ from plainleaf.tree.tree import Tree
 @dataclass(frozen=True, eq=False)
 class Sample:
     tree: Tree
-    data: Dataset  # with an offset, restated as corrections
+    data: Dataset  # with an offset, restated as corrections; with a cap, capped
     leaf_of_row: Indices
     groups: Ints | None  # by row, if some rows are not independent of others
 
@@ -34,7 +35,8 @@ class Sample:
             )
         if not len(data):
             raise PlainleafError("The data has no rows with a target.")
-        groups = related_rows(data, tree.provenance.options)
+        options = tree.provenance.options
+        groups, data = related_rows(data, options), capped(data, options.cap if options else None)
         return Sample(tree, data, find_leaves(tree.splits, data.x), groups)
 
     @property
@@ -85,7 +87,7 @@ class Sample:
             return True
         if (np.diff(self._in_leaf_order[1])[leaves] != stats.n[leaves]).any():
             return False
-        if tree.provenance.rows_capped or tree.provenance.origin != "fitted":
+        if tree.provenance.origin != "fitted":
             return True
         mean = np.average(self.data.y, weights=self.data.weight)
         return bool(abs(mean - stats.mean[0]) <= 1e-9 * np.abs(self.data.y).max())

@@ -38,6 +38,8 @@ def verdict(splits: Sequence[SplitStability], stable_gain: float) -> str:
     stable = sum(own.is_stable for own in splits)
     if len(splits) == 1:
         return f"The tree's only split is {'stable' if stable else 'not stable'}."
+    if len(splits) == 2 and stable != 1:
+        return "Both splits are stable." if stable else "Neither split is stable."
     if stable in (0, len(splits)):
         return f"{'All' if stable else 'None'} of the {len(splits):,} splits are stable."
     return (
@@ -133,11 +135,15 @@ def interval_blocks(sample: Sample, table: pl.DataFrame, notices: Sequence[str])
     tree, words = sample.tree, words_for(sample.tree)
     what = "mean" if words.value == "value" else words.value
     opening = f"Each interval is a 95% interval for the leaf's true {what}."
-    if sample.may_be_training_rows and tree.n_leaves > 1:
+    if sample.may_be_training_rows and tree.n_leaves > 1 and tree.provenance.origin == "typed":
+        opening += (
+            " It allows for the splits having been chosen on these rows. The plain one does not."
+        )
+    elif sample.may_be_training_rows and tree.n_leaves > 1:
         opening += (
             " The search chose each leaf because its rows stood out, and some of that was luck. So"
             " where a split is weak, the interval reaches further back toward the other rows than"
-            " the plain interval of a textbook does."
+            " the plain interval does."
         )
     shown = table.sort("n", descending=True, maintain_order=True).head(_MOST_LINES).sort("leaf")
     lines = [

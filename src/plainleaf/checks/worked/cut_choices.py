@@ -68,7 +68,7 @@ def greedy_comparison(work: Working) -> Greedy | None:
     differences = tuple(filter(None, (_difference(work, node) for node in sorted(nodes.tolist()))))
 
     options = replace(work.options, prune="none", cp=None, search="greedy", time_limit=None)
-    fitted = fit_tree(data, replace(options, max_depth=splits.height))
+    fitted = fit_tree(data, replace(options, max_depth=splits.height, max_leaves=None))
     sums = node_sums(fitted.tree.splits, tree.loss, data, fitted.leaf_of_row, work.in_fractions)
     rss = sum(sums.deviance[fitted.tree.splits.leaves].tolist())
     return Greedy(len(nodes), differences, splits.height, fitted.tree.n_leaves, rss)

@@ -15,7 +15,7 @@ from plainleaf.checks.worked.solution_record import checked_parts, worked_record
 from plainleaf.checks.worked.working import ROWS_LISTED, Working
 from plainleaf.data.dataset import Dataset
 from plainleaf.errors import PlainleafWarning
-from plainleaf.phrases import counted
+from plainleaf.phrases import counted, in_words
 from plainleaf.tree.tree import Tree
 from plainleaf.wording.document import Block, Grid, Heading, Paragraph
 from plainleaf.wording.model_kinds import words_for
@@ -50,6 +50,8 @@ def worked_solution(
     }
     blocks: list[Block] = [Paragraph(_opening(work, record, is_whole=part is None))]
     blocks += [Paragraph(notice, alert=True) for notice in record.notices]
+    if tree.provenance.origin == "typed" and rows is not None and {"cuts", "greedy"} & set(parts):
+        blocks += [Paragraph(own, alert=True) for own in _untried_columns(tree)]
     numbers = count(1)
     for name in parts:
         title, step = steps[name]
@@ -59,6 +61,15 @@ def worked_solution(
         elif part is not None:
             blocks += [Heading(title), *(written or [Paragraph(_why_empty(work, name))])]
     return replace(record, blocks=wrapped_in_terminal(blocks))
+
+
+def _untried_columns(tree: Tree) -> Iterator[str]:
+    if untried := [written_name(name) for name in tree.provenance.left_out_columns]:
+        names = [*(written_name(own.name) for own in tree.predictors), *untried[:6]]
+        yield (
+            f"Cuts on {in_words(untried)} are not tried, because the rules do not name them. To try"
+            f" them, add this line to the rules: predictors: {', '.join(names)}"
+        )
 
 
 def _opening(work: Working, record: Worked, is_whole: bool) -> str:

@@ -162,10 +162,16 @@ def _subtotals(table: FileTable, suspect: _Suspect) -> Bools:
             # A treatment NP may well have the doses of N and P. A subtotal shows what it is.
             has_sign = not all(cells) or len(cell.split()) > 1 or bool(_WORD.fullmatch(cell))
             # A second kind of subtotal, such as an average, may stand just above each of these.
-            for rows in (np.ones(len(marked), bool), marked | ~np.roll(marked, -1))[: 1 + has_sign]:
+            # Or a grand total may stand at the far end, with no rows before it.
+            every, is_later = np.ones(len(marked), bool), np.arange(len(marked)) > 0
+            has_grand = any(
+                own[0] and _agree(own[is_later & ~marked].sum(), own[0]) for own in numbers
+            )
+            first = is_later if has_grand else every
+            for rows in (first, marked | ~np.roll(marked, -1))[: 1 + has_sign]:
                 sums = [own for own in numbers if _add_up(own[rows], marked[rows])]
                 if sums and (has_sign or len(sums) == sum(map(is_number, cells)) > 1):
-                    return _with_grand_total(sums[0], marked, row)
+                    return _with_grand_total(sums[0], marked, row) | ~first
     return np.zeros(len(table), dtype=bool)
 
 

@@ -1,6 +1,7 @@
 """Files whose columns have their types already: Parquet, Feather, SAS, Stata and SPSS."""
 
 import json
+import re
 from collections.abc import Iterator
 from io import BytesIO
 from pathlib import Path
@@ -48,7 +49,12 @@ def _scan(file: Path | BytesIO, name: str, form: str) -> tuple[pl.LazyFrame, lis
         return _statistical(file, name, form)
     if isinstance(file, Path) and file.is_dir():
         parts = _parquet_files(file)
-        return pl.scan_parquet(parts, glob=False, hive_partitioning=True), _lost_orders(parts[0])
+        pairs = (
+            name.partition("=") for path in parts for name in path.relative_to(file).parts[:-1]
+        )
+        codes = {key: pl.String for key, _, value in pairs if re.fullmatch("0[0-9]+", value)}
+        scan = pl.scan_parquet(parts, glob=False, hive_partitioning=True, hive_schema=codes or None)
+        return scan, _lost_orders(parts[0])
     return pl.scan_parquet(file, glob=False, hive_partitioning=False), _lost_orders(file)
 
 

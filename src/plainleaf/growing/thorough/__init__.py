@@ -16,7 +16,10 @@ from plainleaf.growing.thorough.clock import Clock
 from plainleaf.growing.thorough.searching import MOST_ROWS, Budget, thorough_splits
 from plainleaf.tree.options import MOST_THOROUGH_LEAVES, Options
 
-CUT_SHORT = "The search ran out of time, so a higher time_limit may find a better tree."
+CUT_SHORT = (
+    "The search ran out of time, so this tree may be no better than the greedy one. Raise"
+    " time_limit (--time-limit)."
+)
 
 
 def grow_thorough(
@@ -47,7 +50,7 @@ def grow_thorough(
     budget = Budget(leaves, depth, least, prior_weight(greedy))
     scout = Grower(own, replace(options, max_leaves=4 * leaves, max_depth=None), 1).grow()
     splits = thorough_splits(own, scout, options, budget, clock)
-    found = Grown.routed(splits, greedy.loss, own)
+    found = greedy if splits is None else Grown.routed(splits, greedy.loss, own)
     # With rows to spare, or no noise, the training error tells which tree is better.
     is_clear = len(own) > MOST_ROWS or _deviance(greedy) <= 1e-12 * greedy.stats.deviance[0]
     if is_clear and options.leaves == "constant" and _deviance(greedy) <= _deviance(found):

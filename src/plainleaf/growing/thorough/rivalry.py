@@ -2,13 +2,17 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
 from plainleaf.arrays import Floats, Ints
 from plainleaf.data.dataset import Dataset
+from plainleaf.growing.cautions import COMPARISON
 from plainleaf.growing.fitted import Fitted, Progress
 from plainleaf.growing.folds import Fold, FoldPlan, plan_folds
+from plainleaf.growing.thorough import CUT_SHORT
 from plainleaf.numbers import percent
 from plainleaf.phrases import counted
 from plainleaf.threads import available_cores, run_all
@@ -22,6 +26,8 @@ _FOLDS, _FEWEST_ROWS, _ENOUGH_TESTED = 5, 20, 500
 _LEAST_BUDGET = {"constant": 16, "linear": 8}  # leaves, where cross-validation is to prune
 _BENEFIT_OF_DOUBT = {"constant": 1.0, "linear": 0.0}  # in standard errors
 _SEARCHING_SHARE = 0.8  # of the time limit
+_TOO_FEW = f"A thorough search needs {_FEWEST_ROWS} rows or groups, so this is the greedy tree."
+_LOST = "This is the greedy tree, which did better than the thorough search on held-out rows."
 _METHOD = (
     "The splits come from a thorough search. It made a smoother model of these rows, and looked"
     " for the tree that is closest to it. All counts and values are from the real rows alone."
@@ -38,19 +44,30 @@ def fit_thoroughly(
 ) -> Fitted:
     """`fit` makes one tree, by whichever search its options name."""
     workers = threads or available_cores()
-    if plan:
-        fitted, comparison = _validated(fit, data, options, plan, workers, progress)
+    groups = plan.groups if plan else data.groups
+    if len(data) < _FEWEST_ROWS or (groups is not None and len(np.unique(groups)) < _FEWEST_ROWS):
+        fitted, remarks = fit(data, _greedy(options), plan, threads, progress), [_TOO_FEW]
     else:
-        fitted, comparison = _sized(fit, data, options, workers, progress)
-    tree, sentences = fitted.tree, [comparison]
-    if tree.provenance.options and tree.provenance.options.search == "thorough":
-        sentences.insert(0, _METHOD)
-        if tree.n_leaves == MOST_THOROUGH_LEAVES != options.max_leaves:
-            sentences.append(f"The search stops at {MOST_THOROUGH_LEAVES} leaves.")
-    else:
-        sentences = ["A thorough search was tried.", comparison, "So this is the greedy tree."]
-    remarks = " ".join(filter(None, sentences)), *tree.provenance.remarks
-    return replace(fitted, tree=tree.with_provenance(options=options, remarks=remarks))
+        race = partial(_validated, plan=plan) if plan else _sized
+        ours, greedy, comparison = race(fit, data, options, workers=workers, progress=progress)
+        fitted, remarks = ours, [_METHOD, comparison]
+        if ours.tree.n_leaves == MOST_THOROUGH_LEAVES != options.max_leaves:
+            remarks[0] += f" The search stops at {MOST_THOROUGH_LEAVES} leaves."
+        if greedy:
+            fitted, remarks = (
+                greedy,
+                [_LOST, comparison, *({CUT_SHORT} & {*ours.tree.provenance.remarks})],
+            )
+    remarks += fitted.tree.provenance.remarks
+    return replace(
+        fitted, tree=fitted.tree.with_provenance(options=options, remarks=tuple(remarks))
+    )
+
+
+class _Race(NamedTuple):
+    thorough: Fitted
+    greedy: Fitted | None  # only if it won
+    comparison: str
 
 
 def _validated(
@@ -60,7 +77,7 @@ def _validated(
     plan: FoldPlan,
     workers: int,
     progress: Progress | None,
-) -> tuple[Fitted, str]:
+) -> _Race:
     greedy = fit(data, _greedy(options), plan, workers, None)
     own = _timed(options, 1 + -(-len(plan.folds) // workers))
     if options.max_leaves is None and options.max_depth is None:
@@ -74,16 +91,14 @@ def _validated(
     tested = np.flatnonzero(~np.isnan(fitted.held_out))
     predicted = fitted.held_out[tested], greedy.held_out[tested]
     verdict, lost = _verdict(data, options, tested, plan.groups, *predicted, greedy.tree.n_leaves)
-    where = "In cross-validation, which repeated the whole search in each fold"
-    return greedy if lost else fitted, f"{where}, {verdict}"
+    how = f"{COMPARISON} in cross-validation, with the whole search repeated in each fold."
+    return _Race(fitted, greedy if lost else None, f"{how} Its {verdict}")
 
 
 def _sized(
     fit: Fit, data: Dataset, options: Options, workers: int, progress: Progress | None
-) -> tuple[Fitted, str]:
+) -> _Race:
     """The tree, and meanwhile the same search without some rows, to test it on them."""
-    if len(data) < _FEWEST_ROWS or (data.groups is not None and np.ptp(data.groups) == 0):
-        return fit(data, _timed(options, 1), None, workers, progress), ""
     plan = plan_folds(data, replace(options, folds=_FOLDS))
     data = replace(data, groups=plan.groups)
     folds = plan.folds[::-1][: -(-_ENOUGH_TESTED * _FOLDS // len(data))]
@@ -105,12 +120,11 @@ def _sized(
     tested = np.concatenate([fold.test for fold in folds])
     leaves = rivals[0][1].tree.n_leaves
     verdict, lost = _verdict(data, options, tested, plan.groups, ours, theirs, leaves)
-    if lost:
-        fitted = fit(data, _greedy(options), None, workers, None)
-    return (
-        fitted,
-        f"On {counted(len(tested), 'row')} held out from a repeat of the search, {verdict}",
-    )
+    repeats = "once" if len(folds) == 1 else f"{len(folds)} times"
+    held_out = counted(len(folds[0].test), "row")
+    how = f"{COMPARISON} by repeating it {repeats}, with {held_out} held out."
+    greedy = fit(data, _greedy(options), None, workers, None) if lost else None
+    return _Race(fitted, greedy, f"{how} Its {verdict}")
 
 
 def _greedy(options: Options) -> Options:
@@ -146,14 +160,14 @@ def _verdict(
     measure = "RMSE" if loss.is_squared else "deviance"
     ratio = (ours.sum() / theirs.sum()) ** (0.5 if loss.is_squared else 1)
     if np.isclose(ours.sum(), theirs.sum(), 1e-9, 0):
-        return f"its {measure} was the same as {rival}.", False
+        return f"{measure} was the same as {rival}.", False
     side = "below" if ratio < 1 else "above"
     if not 0 < ratio < np.inf:
-        return f"its {measure} was {side} {rival}.", bool(ratio > 1)
+        return f"{measure} was {side} {rival}.", bool(ratio > 1)
     gaps = ours - theirs
     scatter = gaps - gaps.sum() * weight / weight.sum()
     scatter = scatter if groups is None else np.bincount(groups[tested], scatter)
     score = gaps.sum() / np.sqrt(scatter @ scatter)
     chance = "is more than chance explains" if abs(score) > 2 else "could be chance"
-    words = f"its {measure} was {percent(abs(ratio - 1))} {side} {rival}. That gap {chance}."
+    words = f"{measure} was {percent(abs(ratio - 1))} {side} {rival}. That gap {chance}."
     return words, bool(score > _BENEFIT_OF_DOUBT[options.leaves])

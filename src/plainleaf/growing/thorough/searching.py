@@ -24,7 +24,7 @@ from plainleaf.tree.splits import LEAF, Split, Splits
 MOST_ROWS = 60_000
 MOST_GUIDE_COLUMNS, MOST_COLUMNS = 100, 20
 FEWEST_BINS, MOST_BINS, ROWS_A_BIN = 48, 128, 30
-_FEWEST_UNITS = 12  # rows or groups; with fewer, none can be held out for the guide
+FEWEST_UNITS = 12  # rows or groups; with fewer, none can be held out for the guide
 
 
 @dataclass(frozen=True)
@@ -37,18 +37,23 @@ class Budget:
 
 def thorough_splits(
     data: Dataset, scout: Grown, options: Options, budget: Budget, clock: Clock
-) -> Splits:
-    """`data` is shuffled. `scout` is a greedy tree on it, which points to columns and cuts."""
+) -> Splits | None:
+    """None if there are too few rows, or too little time, to make a guide.
+
+    `data` is shuffled. `scout` is a greedy tree on it, which points to columns and cuts.
+    """
     rows = data.take(np.arange(min(len(data), MOST_ROWS)))
     bins, importance = _binned(rows, scout, options)
     units = len(rows) if rows.groups is None else len(np.unique(rows.groups))
-    if not bins or units < _FEWEST_UNITS:
-        return scout.splits
+    if not bins or units < FEWEST_UNITS:
+        return None
     sample = Sample.of(rows, bins, options)
-    guide = guide_for(sample, rows.groups, importance, options.seed, clock.part(0, 0.3))
+    guide = guide_for(sample, rows.groups, importance, options.seed, clock.part(0, 0.6))
+    if clock.was_cut_short:
+        return None
     kept = np.argsort(-guide.importance.round(9), kind="stable")[:MOST_COLUMNS]
     problem = _problem(sample, guide, kept, options, budget, len(rows) / len(data))
-    tree = Improver(problem, budget.leaves, clock.part(0.3, 1)).best_tree(budget.depth)
+    tree = Improver(problem, budget.leaves, clock.part(0.6, 1)).best_tree(budget.depth)
     splits = _on_raw_values(tree, [bins[column] for column in kept], data, budget.least)
     return cut_orders_as_levels(splits, data.predictors)
 

@@ -27,6 +27,7 @@ _SKIPPED = re.compile(r"\s*(?:#|//|```|def \w+\(|(?:[\w.]+\s*(?:<-|=)\s*)?functi
 _ARROW = re.compile(r"[-=]>|[→⇒]|\bthen\s+\S", re.IGNORECASE)
 _QUOTED = re.compile(r'"(?:[^"\\]|\\.)*+"|#.*')
 _FIELD = re.compile(r"""\b\w+(?:\[("[^"]*"|'[^']*')\]|\$(?=\w))""")  # row["x"], or row$x
+_R_SET = re.compile(r"""%in%\s*c\(((?:"[^"]*"|'[^']*'|[^()"'])*+)\)""")
 _ELSE_WORDS = ("else", "otherwise")
 _ELSE_IF_WORDS = ("elif", "elseif")
 _LEAF_WORDS = ("return", "predict", "prediction")
@@ -85,6 +86,7 @@ class _NestedReader:
     def read_line(self, line: int, text: str) -> None:
         indent = _indent(text)
         text = " " * indent + _FIELD.sub(lambda found: found[1] or "", text[indent:])
+        text = _R_SET.sub(r" in {\1}", text)
         tokens = Tokens(line, text.replace(";", " ;"))
         if not self.has_keywords and not _starts_leaf(tokens):
             self._open_test(tokens, indent)

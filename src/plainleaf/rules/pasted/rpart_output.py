@@ -13,7 +13,8 @@ from plainleaf.rules.statements import Bound, Condition, Figures, Rule, RuleSet,
 from plainleaf.rules.tokens import NUMBER, error_on
 
 _NODE = re.compile(r"(?:#+>?)?\s*([0-9]{1,10})\) (.*)")  # knitr starts each line with ##
-_TEST = re.compile(r"(.+?)(< |>=| < | > |=|: )(.+)")
+# A term such as I(x > 80) may have signs of its own, inside its brackets.
+_TEST = re.compile(r"((?:\([^()]*\)|[^(])+?|.+?)(< |>=| < | > |=|: )(.+)")
 _LEVEL = re.compile(r"[(\[][^,]*,[^,]*[)\]](?=,|$)|[^,]+")  # cut() names levels such as (20,40]
 _ADDS_UP_WITHIN = 0.01  # of a node's deviance, which R may print to only 3 or 4 figures
 
