@@ -28,11 +28,20 @@ def sample_of(x: Floats, columns: list[int], threads: int | None = None) -> Floa
     """Some thousands of the rows, picked by their values in `columns`; or else all of them."""
     if len(x) <= FEW_ROWS:
         return x
+    # Two columns of fine numbers are enough, and quicker.
+    has_fractions = (x[:: len(x) // 100, columns[:2]] % 1 > 0).any()
+    for count in (2, _SAMPLE_COLUMNS) if has_fractions else (_SAMPLE_COLUMNS,):
+        if (rows := _fair_sample(x, columns[:count], threads)) is not None:
+            return x[rows]
+    return x
+
+
+def _fair_sample(x: Floats, columns: list[int], threads: int | None) -> Array | None:
     share = max(_SAMPLE_ROWS / len(x), 1 / _SAMPLE_ONE_IN)
     most = np.uint64(share * 2.0**64)
 
     def pick(rows: slice) -> tuple[Array, Array]:
-        keys = row_hashes(x, columns[:_SAMPLE_COLUMNS], rows.start, rows.stop)
+        keys = row_hashes(x, columns, rows.start, rows.stop)
         picked = np.flatnonzero(keys < most)
         return picked + rows.start, keys[picked]
 
@@ -41,4 +50,4 @@ def sample_of(x: Floats, columns: list[int], threads: int | None = None) -> Floa
     keys.sort()
     # Equal rows are picked together or not at all, so where there are many the sample is unfair.
     distinct = np.count_nonzero(keys[1:] != keys[:-1])
-    return x[rows] if 2 * distinct > max(len(rows), share * len(x)) else x
+    return rows if 2 * distinct > max(len(rows), share * len(x)) else None

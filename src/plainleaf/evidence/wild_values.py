@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from itertools import pairwise
 
 import numpy as np
 
@@ -32,15 +33,19 @@ def wild_value_notices(data: Dataset, gaps: Gaps | None) -> Iterator[str]:
 
 def _wild_rows(predictor: Predictor, values: Floats, gap_starts: Floats) -> Bools:
     """Of the clusters between gaps, those that are rare or are one code such as -999."""
-    cluster = np.where(np.isnan(values), -1, np.searchsorted(gap_starts, values))
-    sizes = np.bincount(cluster[cluster >= 0])
-    wild = []
-    for own, size in enumerate(sizes.tolist()):
-        inside = values[cluster == own]
-        is_code = inside.min() == inside.max() and _USUAL_CODE.fullmatch(predictor.text(inside[0]))
-        if is_code or size <= max(1, _RARE * sizes.sum()):
-            wild.append(own)
-    return np.isin(cluster, wild if len(wild) < len(sizes) else [])
+    values, edges = np.ascontiguousarray(values), [-np.inf, *gap_starts.tolist(), np.inf]
+    clusters = [(low < values) & (values <= high) for low, high in pairwise(edges)]
+    sizes = [int(np.count_nonzero(rows)) for rows in clusters]
+
+    def is_wild(rows: Bools, size: int) -> bool:
+        if size <= max(1, _RARE * sum(sizes)):
+            return True
+        first = values[rows.argmax()]
+        is_constant = np.count_nonzero(values == first) == size
+        return bool(is_constant and _USUAL_CODE.fullmatch(predictor.text(first)))
+
+    wild = [rows for rows, size in zip(clusters, sizes, strict=True) if is_wild(rows, size)]
+    return np.any(wild, axis=0) if 0 < len(wild) < len(clusters) else np.zeros(len(values), bool)
 
 
 def _notice(predictor: Predictor, values: Floats, is_wild: Bools) -> str:

@@ -18,6 +18,7 @@ MOST_GAPS = 10  # in one column
 LEAST_VALUES = 20  # with fewer, wide gaps come by chance
 _SCREENED_ROWS = 512
 _SCREENED_ONE_IN = 64
+_MANY_VALUES = 10_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,6 +43,7 @@ def measure_gaps(data: Dataset, ranges: Ranges) -> Gaps | None:
 @np.errstate(over="ignore")
 def gaps_in(values: Floats) -> tuple[Floats, Floats]:
     """The values just below and just above each gap, ascending. Missing values are ignored."""
+    values = _thinned(np.ascontiguousarray(values))
     ordered = np.sort(values[~np.isnan(values)]) + 0.0
     if len(ordered) < LEAST_VALUES:
         return np.zeros(0), np.zeros(0)
@@ -52,6 +54,17 @@ def gaps_in(values: Floats) -> tuple[Floats, Floats]:
     wide = widths[first:][_dwarf_the_narrower(widths)[first:]]
     below = np.flatnonzero(distances >= wide[0]) if len(wide) else np.zeros(0, int)
     return ordered[below], ordered[below + 1]
+
+
+def _thinned(values: Floats) -> Floats:
+    """Where a sample shows the middle to be densely filled, that sample can stand for it."""
+    if len(values) < _MANY_VALUES:
+        return values
+    sample = np.sort(values[:: len(values) // 1000])
+    middle = sample[20 : np.count_nonzero(sample == sample) - 20]
+    if len(middle) < 500 or not np.diff(middle).max() < (middle[-1] - middle[0]) / 4:
+        return values
+    return np.concatenate([middle, values[(values < middle[0]) | (values > middle[-1])]])
 
 
 def _dwarf_the_narrower(widths: Floats) -> Bools:

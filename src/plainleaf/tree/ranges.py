@@ -10,7 +10,7 @@ from plainleaf.data.dataset import Dataset
 from plainleaf.threads import parts, run_all, thread_count
 from plainleaf.tree.splits import Splits
 
-_LONG_COLUMN = 2000
+_LONG_COLUMN, _LONG_ROW = 2000, 128
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,6 +45,16 @@ def column_extremes(x: Floats, threads: int | None = None) -> tuple[Floats, Floa
         low, high = np.fmin.reduce(x, initial=np.inf), np.fmax.reduce(x, initial=-np.inf)
         missing = [np.count_nonzero(np.isnan(column)) for column in x.T]
         return low + 0.0, high + 0.0, np.array(missing, float)
+    if x.flags.c_contiguous and len(x) > _LONG_COLUMN and x.shape[1] < _LONG_ROW:
+        # Several rows side by side make a loop that is long enough to run on vectors.
+        fold = _LONG_ROW // x.shape[1] + 1
+        whole = len(x) // fold * fold
+        wide = column_extremes(x[:whole].reshape(-1, fold * x.shape[1]), threads)
+        rest = column_extremes(x[whole:], 1)
+        low, high, counts = (
+            np.vstack([a.reshape(fold, -1), b]) for a, b in zip(wide, rest, strict=True)
+        )
+        return low.min(axis=0), high.max(axis=0), counts.sum(axis=0)
     scan, matrix = runnable(_scan_extremes, x.size), kernel_matrix(x)
 
     def extremes(rows: slice) -> Floats:

@@ -149,7 +149,9 @@ def test_commands_figure_and_report(tmp_path, monkeypatch):
 
 
 def test_a_capped_loss_counts_only_up_to_the_cap():
-    table = rows(0).with_columns(y=np.random.default_rng(0).gamma(2, 1 + (rows(0)["a"] > 0.5)))
+    table = rows(0).with_columns(
+        y=np.random.default_rng(0).gamma(2, 1 + (rows(0)["a"] > 0.5).to_numpy())
+    )
     table[0, "y"] = 5000.0
     model = plainleaf.fit(table, "y", loss="gamma", cap=20, max_depth=1)
     intervals = model.leaf_intervals(table)

@@ -49,13 +49,20 @@ def _scan(file: Path | BytesIO, name: str, form: str) -> tuple[pl.LazyFrame, lis
         return _statistical(file, name, form)
     if isinstance(file, Path) and file.is_dir():
         parts = _parquet_files(file)
-        pairs = (
-            name.partition("=") for path in parts for name in path.relative_to(file).parts[:-1]
-        )
-        codes = {key: pl.String for key, _, value in pairs if re.fullmatch("0[0-9]+", value)}
-        scan = pl.scan_parquet(parts, glob=False, hive_partitioning=True, hive_schema=codes or None)
-        return scan, _lost_orders(parts[0])
+        return _scan_folder(parts), _lost_orders(parts[0])
     return pl.scan_parquet(file, glob=False, hive_partitioning=False), _lost_orders(file)
+
+
+def _scan_folder(parts: list[Path]) -> pl.LazyFrame:
+    """Folders such as zone=7 give a column. If one is zone=007, it holds codes and not numbers."""
+    scan = pl.scan_parquet(parts, glob=False, hive_partitioning=True)
+    pairs = {name.partition("=")[::2] for path in parts for name in path.parts[:-1] if "=" in name}
+    if codes := {key for key, value in pairs if re.fullmatch("0[0-9]+", value)}:
+        types = scan.collect_schema()
+        keys = [key for key in types if key in dict(pairs)]
+        schema = {key: pl.String() if key in codes else types[key] for key in keys}
+        scan = pl.scan_parquet(parts, glob=False, hive_partitioning=True, hive_schema=schema)
+    return scan
 
 
 def _parquet_files(folder: Path) -> list[Path]:

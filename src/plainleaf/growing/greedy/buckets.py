@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from plainleaf.arrays import Array, Floats, Ints
-from plainleaf.compiled import add_lanes, inline_kernel, kernel
+from plainleaf.compiled import Lanes, inline_kernel, kernel, lanes_at, lanes_of, set_lanes
 from plainleaf.growing.greedy.candidates import (
     candidate_key,
     clears,
@@ -36,7 +36,9 @@ from plainleaf.growing.greedy.state import (
 
 @inline_kernel
 def bucket_of(code: int, first: int, shift: int, used: int) -> np.uint32:
-    return np.uint32(used if code == MISSING else (int(code) - first) >> shift)
+    # Masking the shift spares the compiler's own test that it is in range.
+    bucket = np.uint32(int(code) - first) >> np.uint32(shift & 31)
+    return np.uint32(used if code == MISSING else bucket)
 
 
 class _Filling(NamedTuple):
@@ -50,15 +52,21 @@ class _Filling(NamedTuple):
 
 
 @kernel
-def _fill_buckets(fillings: tuple[_Filling, ...], rows: Rows, node: Node) -> None:
+def _fill_buckets(one: _Filling, other: _Filling, is_pair: bool, rows: Rows, node: Node) -> None:
     y, w = rows.y[node.start : node.end], rows.w[node.start : node.end]
     for place in range(len(y)):
         weight, deviation = w[place], residual(node, y[place])
-        excess = weight * deviation
-        for which in range(len(fillings)):
-            codes, buckets, first, shift, used = fillings[which]
-            bucket = bucket_of(codes[place], first, shift, used)
-            add_lanes(buckets, bucket, 1.0, weight, excess, excess * deviation)
+        lanes = lanes_of(1.0, weight, weight * deviation, weight * deviation * deviation)
+        _add_to_bucket(one, place, lanes)
+        if is_pair:
+            _add_to_bucket(other, place, lanes)
+
+
+@inline_kernel
+def _add_to_bucket(filling: _Filling, place: int, lanes: Lanes) -> None:
+    codes, buckets, first, shift, used = filling
+    bucket = bucket_of(codes[np.uint64(place)], first, shift, used)
+    set_lanes(buckets, bucket, lanes_at(buckets, bucket) + lanes)
 
 
 @inline_kernel
@@ -98,9 +106,9 @@ def build_histograms(histograms: Histograms, rows: Rows, node: Node, first: int,
         one = _filling(histograms, rows, node, column)
         if column + 1 < stop:
             _empty_histogram(histograms, rows, node, column + 1)
-            _fill_buckets((one, _filling(histograms, rows, node, column + 1)), rows, node)
+            _fill_buckets(one, _filling(histograms, rows, node, column + 1), True, rows, node)
         else:
-            _fill_buckets((one,), rows, node)
+            _fill_buckets(one, one, False, rows, node)
 
 
 @kernel

@@ -70,7 +70,7 @@ class Grower:
         )
 
         most_values = min(MOST_VALUES, max(_MOST_BINS // width, 256), rows)
-        most_listed = most_values if rows > RANKED_ROWS else 0
+        most_listed = min(most_values, rows // 4) if rows > RANKED_ROWS else 0
         if data.count is not None:  # only tallies can count the rows of cells
             most_listed = min(rows, MISSING - 1)
         self.codes, is_narrow = code_columns(
