@@ -128,4 +128,4 @@ class Engine(ABC):
 
 def double(number: float) -> str:
     """With an exponent, or SQL would take it for a decimal."""
-    return f"({number:.17e})"
+    return f"({number:.16e})"

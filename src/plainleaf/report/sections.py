@@ -132,8 +132,9 @@ def _line(sources: Sources) -> Iterator[Part]:
     yield from blocks
     yield Heading("A back-test")
     if data and len(data) in _BACK_TEST_ROWS and len(tree.predictors) <= _BACK_TEST_COLUMNS:
-        options = Options(tree.loss.name, tree.loss.stated_power)
-        yield from comparison(data, options).blocks
+        finds_groups = (tree.provenance.options or Options()).find_groups
+        options = Options(tree.loss.name, tree.loss.stated_power, find_groups=finds_groups)
+        yield from comparison(data, options, linear_leaves=False).blocks
     else:
         yield Paragraph(
             "To see how the tree and the line do at the edges of the data, run plainleaf compare on"
