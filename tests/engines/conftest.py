@@ -8,7 +8,7 @@ from sql.engines import spark
 @pytest.fixture(scope="session")
 def spark_session():
     with spark() as engine:
-        yield engine.session
+        yield engine.connection
 
 
 @pytest.fixture(

@@ -174,4 +174,11 @@ class SparkEngine(DatabaseEngine):
         return frame.groupBy(*keys).agg(*map(expr, totals))
 
     def _fetch(self, frame: Any) -> pl.DataFrame:
-        return pl.DataFrame(frame.toArrow())
+        # Java does not compile a method above this size, and a large tree would make one.
+        settings, name = frame.sparkSession.conf, "spark.sql.codegen.hugeMethodLimit"
+        before = settings.get(name)
+        settings.set(name, "8000")
+        try:
+            return pl.DataFrame(frame.toArrow())
+        finally:
+            settings.set(name, before)
