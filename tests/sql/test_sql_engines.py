@@ -227,14 +227,17 @@ def test_an_offset_is_corrected(agrees, engine, options):
     assert found.count(None) == (2 if "loss" in options else 1)
 
 
-def test_an_equation_of_a_thousand_terms(agrees):
+def test_an_equation_of_a_thousand_terms(agrees, request):
     rng, names = np.random.default_rng(0), [f"x{j}" for j in range(500)]
     rows = pl.DataFrame(rng.normal(size=(3, 500)), schema=names)
     slopes = tuple(Slope(j, rng.normal(), rng.normal(), -1, 1) for j in range(500))
     blanks = tuple(Offsets(j, missing=rng.normal()) for j in range(500))
     leaves = LinearLeaves(np.zeros(1), (Equation(0.1, slopes, blanks, floor=-1e9),))
     tree = Tree(tuple(map(Predictor, names)), Splits.from_preorder([None]), leaves)
-    agrees(plainleaf.Model(tree), pl.concat([rows, rows.clear(1)]))
+    with pytest.raises(plainleaf.PlainleafError, match="Spark SQL takes at most 300"):
+        plainleaf.Model(tree).to_sql("spark")
+    if not request.node.get_closest_marker("spark"):
+        agrees(plainleaf.Model(tree), pl.concat([rows, rows.clear(1)]))
 
 
 def test_a_path_through_hundreds_of_predictors(engine):

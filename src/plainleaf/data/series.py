@@ -35,23 +35,25 @@ def polars_labels(series: "pl.Series", origin: Origin) -> Labels:
 
     series = nameless(series)
     if isinstance(series.dtype, pl.Categorical):
-        # All categorical columns share one list of labels, which may be far longer than this one.
-        shared = series.dtype.categories.to_series()
-        if len(shared) <= len(series) / 1000:
-            return Labels(_codes(series), shared.fill_null("").to_list(), origin)
-        if len(shared) <= max(len(series), 1000):
-            codes, is_present = _codes(series), np.zeros(len(shared) + 1, bool)
-            is_present[codes] = True
-            present = np.flatnonzero(is_present[:-1]).tolist()
-            position = np.full(len(shared) + 1, -1, np.int32)
-            position[present] = np.arange(len(present))
-            labels = (
-                [shared[k] for k in present] if len(present) < 50 else shared[present].to_list()
-            )
-            return Labels(position.take(codes), labels, origin)
-        series = series.cast(pl.String)
+        return _labels_in_use(series, origin)
     distinct = series.unique(maintain_order=True).drop_nulls()
     return Labels(_codes(series.cast(pl.Enum(distinct))), distinct.to_list(), origin)
+
+
+def _labels_in_use(series: "pl.Series", origin: Origin) -> Labels:
+    """Categorical columns all share one list of labels, so each code is read off a row."""
+    codes = _codes(series)
+    row_of_code = np.full(int(codes.max(initial=0)) + 2, -1)  # the last is for missing values
+    rows = np.arange(0, len(codes), 1 + len(codes) // 2048)  # a sample usually has them all
+    while True:
+        row_of_code[codes[rows]], row_of_code[-1] = rows, -1
+        present = np.flatnonzero(row_of_code >= 0)
+        position = np.full(len(row_of_code), -2, np.int32)
+        position[present], position[-1] = np.arange(len(present)), -1
+        positions = position.take(codes)
+        if positions.min(initial=0) > -2:
+            return Labels(positions, series[row_of_code[present]].to_list(), origin)
+        rows = np.flatnonzero(positions == -2)
 
 
 def _codes(series: "pl.Series") -> Array:

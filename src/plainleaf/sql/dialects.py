@@ -64,6 +64,7 @@ class Dialect:
     spells_number: str  # plainly, and without leading zeros
     as_number: str  # for a column that holds or spells one
     most_terms: int = 10_000  # in one sum
+    longest_equation: int = 1_000_000  # terms; past this, the engine cannot even add up in stages
     stops_on_underflow: bool = False
     least: str = "LEAST"
     greatest: str = "GREATEST"
@@ -197,6 +198,7 @@ DIALECTS = {
         layout=query_frames.SPARK,
         most_predictors=10_000,
         most_leaves=10_000,
+        longest_equation=300,
         quoted=_spark_string,
         substitutes=True,
         quote="`",
@@ -207,7 +209,9 @@ DIALECTS = {
             Kind.DATE: "CAST({x} AS DATE)",
             Kind.DATETIME: f"IF(CAST({{x}} AS STRING) RLIKE {_ENDS_IN_ZONE},"
             " TIMESTAMP_NTZ '1970-01-01'"
-            " + INTERVAL '0.000001' SECOND * unix_micros(CAST({x} AS TIMESTAMP)),"
+            # Before a zone, Spark needs the seconds.
+            " + INTERVAL '0.000001' SECOND * unix_micros(CAST(regexp_replace(CAST({x} AS STRING),"
+            " '([T ][0-9]+:[0-9]+)( ?[-+Z])', '$1:00$2') AS TIMESTAMP)),"
             " CAST({x} AS TIMESTAMP_NTZ))",
         },
         readable=_readable("{x} RLIKE PATTERN"),

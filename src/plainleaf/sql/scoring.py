@@ -4,6 +4,7 @@ import math
 from collections.abc import Collection, Sequence
 
 from plainleaf.data.predictors import Kind
+from plainleaf.errors import PlainleafError
 from plainleaf.sql.dialects import Dialect
 from plainleaf.sql.indentation import BREAK, case, joined
 from plainleaf.sql.inputs import Input
@@ -84,6 +85,11 @@ def _equation(equation: Equation, inputs: Sequence[Input], dialect: Dialect) -> 
     terms = [dialect.double(equation.intercept)]
     terms += [_slope(term, inputs[term.predictor]) for term in equation.slopes]
     terms += [_offsets(term, inputs[term.predictor]) for term in equation.offsets]
+    if len(terms) > dialect.longest_equation:
+        raise PlainleafError(
+            f"An equation has {len(terms):,} terms, and {dialect.title} takes at most"
+            f" {dialect.longest_equation}. Use fewer predictors, or score with predict."
+        )
     total = _sum(terms, dialect.most_terms)
     if equation.floor == -math.inf:
         return total
