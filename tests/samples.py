@@ -28,9 +28,10 @@ def mixed_table(seed, rows=80, missing=0.15, odd=False):
         pl.Series(flag),
         pl.Series([datetime.date(2023, 1, 1) + datetime.timedelta(int(d)) for d in day]),
     ]
-    for column in columns:
+    for j, column in enumerate(columns):
         if rng.random() < 0.6:
-            column.scatter(np.flatnonzero(rng.random(rows) < missing), None)
+            is_kept = pl.Series(rng.random(rows) >= missing)
+            columns[j] = pl.select(pl.when(is_kept).then(column)).to_series()
     table = pl.DataFrame(dict(zip(ODD_NAMES if odd else PLAIN_NAMES, columns, strict=True)))
     return table.with_columns(y=y + rng.normal(size=rows))
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import inspect
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
@@ -140,8 +141,8 @@ def _fit_in_engine(
     return fit_in_engine(engine, columns, given, threads)
 
 
-fit.__doc__ = (fit.__doc__ or "").rstrip() + "".join(
-    f"\n        {name}: {allowed.meaning}" for name, allowed in ALLOWED.items()
+fit.__doc__ = inspect.cleandoc(fit.__doc__ or "") + "".join(
+    f"\n    {name}: {allowed.meaning}" for name, allowed in ALLOWED.items()
 )
 
 

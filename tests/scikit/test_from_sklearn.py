@@ -4,6 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from samples import probe_rows
+from sklearn import __version__ as sklearn_version
 from sklearn.ensemble import RandomForestRegressor
 from sklearn.metrics import mean_poisson_deviance
 from sklearn.model_selection import GridSearchCV
@@ -14,6 +15,8 @@ import plainleaf
 from plainleaf import PlainleafError, PlainleafWarning, from_sklearn
 from plainleaf.scikit.conversion import float64_cuts
 
+# Before 1.9, scikit-learn refuses missing values under some criteria, and may miscount them.
+MISSING_SHARES = [0, 0.3] if tuple(map(int, sklearn_version.split(".")[:2])) >= (1, 9) else [0]
 KINDS = [
     DecisionTreeRegressor(),
     DecisionTreeRegressor(max_leaf_nodes=9),
@@ -42,7 +45,9 @@ def test_a_cut_is_the_last_double_that_rounds_to_the_left(threshold):
     assert float(np.float32(cut)) <= threshold < float(np.float32(np.nextafter(cut, np.inf)))
 
 
-@given(st.integers(0, 10**6), st.sampled_from(KINDS), st.sampled_from([0, 0.3]), st.booleans())
+@given(
+    st.integers(0, 10**6), st.sampled_from(KINDS), st.sampled_from(MISSING_SHARES), st.booleans()
+)
 def test_predictions_equal_scikit_learns(tmp_path_factory, seed, estimator, missing, with_data):
     x, y = sample(seed, missing, scaled=True)
     estimator.set_params(random_state=seed).fit(x, y, np.linspace(1, 2, len(y)))
@@ -54,6 +59,7 @@ def test_predictions_equal_scikit_learns(tmp_path_factory, seed, estimator, miss
     assert not model.tree.provenance.notices
 
 
+@pytest.mark.skipif(len(MISSING_SHARES) == 1, reason="needs scikit-learn 1.9")
 def test_rules_read_back_with_missing_values_going_the_same_way():
     x, y = sample(missing=0.2)
     estimator = DecisionTreeRegressor(random_state=0).fit(x, y, np.linspace(0.01, 5, len(y)))
