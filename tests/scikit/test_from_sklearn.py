@@ -16,7 +16,9 @@ from plainleaf import PlainleafError, PlainleafWarning, from_sklearn
 from plainleaf.scikit.conversion import float64_cuts
 
 # Before 1.9, scikit-learn refuses missing values under some criteria, and may miscount them.
-MISSING_SHARES = [0, 0.3] if tuple(map(int, sklearn_version.split(".")[:2])) >= (1, 9) else [0]
+WITH_MISSING_VALUES = pytest.mark.skipif(
+    tuple(map(int, sklearn_version.split(".")[:2])) < (1, 9), reason="needs scikit-learn 1.9"
+)
 KINDS = [
     DecisionTreeRegressor(),
     DecisionTreeRegressor(max_leaf_nodes=9),
@@ -59,7 +61,7 @@ def test_predictions_equal_scikit_learns(tmp_path_factory, seed, estimator, miss
     assert not model.tree.provenance.notices
 
 
-@pytest.mark.skipif(len(MISSING_SHARES) == 1, reason="needs scikit-learn 1.9")
+@WITH_MISSING_VALUES
 def test_rules_read_back_with_missing_values_going_the_same_way():
     x, y = sample(missing=0.2)
     estimator = DecisionTreeRegressor(random_state=0).fit(x, y, np.linspace(0.01, 5, len(y)))
