@@ -10,8 +10,5 @@ def recalculated(paths, folder):
     profile = f"-env:UserInstallation={(folder / 'profile').as_uri()}"
     command = ["soffice", profile, "--headless", "--convert-to", "xlsx", "--outdir", folder / "out"]
     subprocess.run([*command, *paths], check=True, capture_output=True, timeout=600)
-    books = (
-        CalamineWorkbook.from_path(folder / "out" / path.name, load_merged_cells=False)
-        for path in paths
-    )
+    books = (CalamineWorkbook.from_path(folder / "out" / path.name) for path in paths)
     return [book.get_sheet_by_name("Score").to_python(skip_empty_area=False) for book in books]

@@ -47,9 +47,8 @@ def test_a_cut_is_the_last_double_that_rounds_to_the_left(threshold):
     assert float(np.float32(cut)) <= threshold < float(np.float32(np.nextafter(cut, np.inf)))
 
 
-@given(
-    st.integers(0, 10**6), st.sampled_from(KINDS), st.sampled_from(MISSING_SHARES), st.booleans()
-)
+@WITH_MISSING_VALUES
+@given(st.integers(0, 10**6), st.sampled_from(KINDS), st.sampled_from([0, 0.3]), st.booleans())
 def test_predictions_equal_scikit_learns(tmp_path_factory, seed, estimator, missing, with_data):
     x, y = sample(seed, missing, scaled=True)
     estimator.set_params(random_state=seed).fit(x, y, np.linspace(1, 2, len(y)))
