@@ -11,4 +11,7 @@ def recalculated(paths, folder):
     command = ["soffice", profile, "--headless", "--convert-to", "xlsx", "--outdir", folder / "out"]
     subprocess.run([*command, *paths], check=True, capture_output=True, timeout=600)
     books = (CalamineWorkbook.from_path(folder / "out" / path.name) for path in paths)
-    return [book.get_sheet_by_name("Score").to_python(skip_empty_area=False) for book in books]
+    return [
+        book.get_sheet_by_name("Score", load_merged_cells=False).to_python(skip_empty_area=False)
+        for book in books
+    ]
