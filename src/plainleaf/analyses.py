@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 from plainleaf.data.tables import as_table
 from plainleaf.data.training import training_set
 from plainleaf.errors import PlainleafError, tell
-from plainleaf.growing.setup import Prepared, prepared, without_fold_column
+from plainleaf.growing.setup import Prepared, prepared, under_column_names, without_fold_column
 from plainleaf.model import Model, tree_of
 from plainleaf.tree.corrections import as_corrections
 from plainleaf.wording.option_names import names_unknown_options
@@ -118,10 +118,9 @@ def bands(
         raise PlainleafError(f"bands looks at one column only, so it does not take {name}.")
     table = as_table(data)
     column = table.require(column)
-    if isinstance(monotone, Mapping):
-        monotone = {table.require(str(name)): sign for name, sign in monotone.items()}
-    elif monotone is not None:
+    if not isinstance(monotone, Mapping | None):
         monotone = {column: monotone}
+    monotone = under_column_names(table, monotone)
     given = {"monotone": monotone, "min_leaf": min_leaf, "min_exposure": min_exposure}
     options = given | {"loss": loss, "power": power, "folds": folds, "seed": seed}
     # One column repeats by nature, which is no sign that its rows are related.

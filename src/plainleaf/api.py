@@ -14,7 +14,7 @@ from plainleaf.engines.engine import Engine
 from plainleaf.engines.sources import opened
 from plainleaf.errors import tell
 from plainleaf.evidence.gathering import fit_with_evidence
-from plainleaf.growing.setup import prepared, without_fold_column
+from plainleaf.growing.setup import prepared, under_column_names, without_fold_column
 from plainleaf.model import Model, tree_of
 from plainleaf.progress import tree_progress
 from plainleaf.threads import checked_threads
@@ -96,8 +96,7 @@ def fit(
     }
     source, threads = opened(data, max_rows), checked_threads(threads)
     head = source.head if isinstance(source, Engine) else as_table(source)
-    if isinstance(monotone, Mapping):
-        given["monotone"] = {head.require(str(name)): sign for name, sign in monotone.items()}
+    given["monotone"] = under_column_names(head, monotone)
     if isinstance(source, Engine):
         tree = _fit_in_engine(source, columns, given, threads, progress)
     else:

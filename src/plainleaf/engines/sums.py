@@ -20,7 +20,7 @@ from plainleaf.engines.engine import Query, double
 from plainleaf.engines.row_terms import RowTerms, product, unit_deviance
 from plainleaf.tree.losses import Loss
 from plainleaf.tree.splits import Splits
-from plainleaf.tree.statistics import NodeStats, measure
+from plainleaf.tree.statistics import NodeStats, measure, summed_by_node
 
 _EXTREMES = {"low_y": (np.minimum, np.inf), "high_y": (np.maximum, -np.inf)}
 
@@ -98,15 +98,6 @@ class Sums:
 def _origin(loss: Loss, centre: float) -> float:
     """Zero under a log link, so that a group without claims has a rate of exactly zero."""
     return 0.0 if loss.link.is_log else centre
-
-
-def summed_by_node(splits: Splits, leaf: Indices, amounts: list[Floats]) -> Floats:
-    totals = np.array([np.bincount(leaf, own, len(splits)) for own in amounts], float)
-    depth = splits.depth[splits.branches]
-    for level in range(splits.height - 1, -1, -1):
-        nodes = splits.branches[depth == level]
-        totals[:, nodes] = totals[:, nodes + 1] + totals[:, splits.right[nodes]]
-    return totals
 
 
 def stats_of_cells(splits: Splits, loss: Loss, cells: Dataset, leaf: Indices) -> NodeStats:

@@ -15,6 +15,7 @@ from plainleaf.tree.kept_evidence import Dispersion
 from plainleaf.tree.losses import Loss
 from plainleaf.tree.provenance import Factors
 from plainleaf.tree.splits import Splits
+from plainleaf.tree.statistics import summed_by_node
 from plainleaf.tree.tree import Tree
 
 _POOLED_ROWS = 10  # a leaf's dispersion is mixed with this many rows' worth of its neighbours'
@@ -129,12 +130,7 @@ def _steadied(
 
 def _of_neighbourhood(splits: Splits, variance: Floats, freedom: Floats) -> tuple[Floats, Floats]:
     """By leaf, the pooled variance of the nearest branch with enough rows, and its freedom."""
-    by_node = np.zeros((2, len(splits)))
-    by_node[:, splits.leaves] = variance * freedom, freedom
-    for depth in range(splits.height - 1, -1, -1):
-        nodes = splits.branches[splits.depth[splits.branches] == depth]
-        by_node[:, nodes] = by_node[:, nodes + 1] + by_node[:, splits.right[nodes]]
-    squares, total = by_node
+    squares, total = summed_by_node(splits, splits.leaves, [variance * freedom, freedom])
     branch = np.maximum(splits.parent[splits.leaves], 0)
     while (is_small := (total[branch] < _NEIGHBOURHOOD_ROWS) & (branch > 0)).any():
         branch[is_small] = splits.parent[branch[is_small]]

@@ -33,6 +33,13 @@ def without_fold_column(exclude: Names | None, folds: Any) -> Names | None:
     return [*([exclude] if isinstance(exclude, str) else exclude or ()), folds]
 
 
+def under_column_names(table: Table, monotone: Any) -> Any:
+    """`monotone`, with names as the table spells them. Anything else is for `Options` to judge."""
+    if not isinstance(monotone, Mapping):
+        return monotone
+    return {table.require(str(name)): sign for name, sign in monotone.items()}
+
+
 def prepared(table: Table, columns: Mapping[str, Any], given: Mapping[str, Any]) -> Prepared:
     """`columns` are the arguments of `training_set`, and `given` those of `Options`."""
     rows, plan = training_set(table, **columns), None

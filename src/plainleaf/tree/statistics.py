@@ -45,6 +45,16 @@ def measure_grouped(
     return NodeStats(n, total, np.where(n > 0, centre + offset, np.nan), deviance, gain)
 
 
+def summed_by_node(splits: Splits, leaf: Indices, amounts: list[Floats]) -> Floats:
+    """For each kind of amount and each node, the sum over the entries whose leaf lies under it."""
+    totals = np.array([np.bincount(leaf, own, len(splits)) for own in amounts], float)
+    depth = splits.depth[splits.branches]
+    for level in range(splits.height - 1, -1, -1):
+        nodes = splits.branches[depth == level]
+        totals[:, nodes] = totals[:, nodes + 1] + totals[:, splits.right[nodes]]
+    return totals
+
+
 def about_values(
     stats: NodeStats, splits: Splits, loss: Loss, value: Floats, before: Floats | None = None
 ) -> NodeStats:

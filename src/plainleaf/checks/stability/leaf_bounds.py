@@ -15,6 +15,7 @@ from plainleaf.checks.stability.chance import Standing, split_standings
 from plainleaf.checks.stability.sample import Sample
 from plainleaf.evidence.dispersion import are_plain_counts, measure_dispersion, weighted_by_totals
 from plainleaf.tree.leaf_models import ConstantLeaves
+from plainleaf.tree.statistics import summed_by_node
 
 _PLAIN_MARGIN = 1.959964  # in standard errors, for 95%
 # How often noise reaches a step's margin, and its usual luck. Both were set by simulation.
@@ -37,13 +38,8 @@ class LeafBounds:
 @np.errstate(all="ignore")  # a leaf without rows is NaN throughout
 def leaf_bounds(sample: Sample) -> LeafBounds:
     splits, rows = sample.tree.splits, weighted_by_totals(sample.data, sample.tree.loss)
-    weight, total = (
-        np.bincount(sample.leaf_of_row, rows.weight_or_ones * own, len(splits)).astype(float)
-        for own in (1, rows.y)
-    )
-    for node in splits.branches[::-1].tolist():
-        for amount in (weight, total):
-            amount[node] = amount[node + 1] + amount[splits.right[node]]
+    amounts = [rows.weight_or_ones, rows.weight_or_ones * rows.y]
+    weight, total = summed_by_node(splits, sample.leaf_of_row, amounts)
     mean, leaves, load = total / weight, splits.leaves, sample.tree.provenance.cap_load
     flat = replace(sample.tree, leaf_model=ConstantLeaves(np.zeros(len(splits))))
     noise = measure_dispersion(flat, rows, sample.leaf_of_row, sample.groups)

@@ -42,15 +42,18 @@ class _Suspect(NamedTuple):
 def without_totals(table: FileTable, file: str, ends_in_data: bool) -> FileTable:
     """Subtotals prove one another, and are left out. One total may be chance, and is refused."""
     lines: list[int] = []
-    while not table.first_row and (totals := _some_subtotals(table)).any():
+    suspects = _end_suspects(table)
+    while not table.first_row and (totals := _some_subtotals(table, suspects)).any():
         lines += np.asarray(table.lines)[totals].tolist()
         table = table.take(~totals)
+        suspects = _end_suspects(table)
     if lines:
         table.notices += (
             f"Left out {counted(len(lines), 'row')} of subtotals and totals, from line "
             f"{min(lines):,} on. To keep them, give {reading_option('skip_last', 0)}.",
         )
-    suspects = [] if ends_in_data or lines else _end_suspects(table)
+    if lines or ends_in_data:
+        return table
     for suspect in sorted(suspects, key=lambda each: -each.from_end):
         if _is_total(table, suspect):
             first = filled(suspect.cells)[0]
@@ -71,9 +74,9 @@ def _end_suspects(table: FileTable) -> list[_Suspect]:
     return [*last, *([] if table.first_row else _suspects(table, _UPWARD, 1))]
 
 
-def _some_subtotals(table: FileTable) -> Bools:
+def _some_subtotals(table: FileTable, suspects: list[_Suspect]) -> Bools:
     """One kind of them. A sheet may have both sums and averages."""
-    found = (_subtotals(table, suspect)[suspect.order] for suspect in _end_suspects(table))
+    found = (_subtotals(table, suspect)[suspect.order] for suspect in suspects)
     return next((marked for marked in found if marked.any()), np.zeros(len(table), bool))
 
 

@@ -16,8 +16,6 @@ from plainleaf.growing.thorough.state import (
 
 TRUSTED_ROWS = 10_000  # with this many, a real row's own response counts as much as the guide's
 LINEAR_TERMS = 4
-PENALTY = 1.0
-RIDGE = 1.0
 _LINE_COLUMNS = 30
 
 
@@ -63,8 +61,8 @@ def linear_lanes(sample: Sample, guide: Guide) -> tuple[Floats, Rules]:
         1,
         row_count=1 / rows,
         terms=len(terms),
-        leaf_cost=PENALTY * noise * len(terms),
-        ridge=RIDGE / rows,
+        leaf_cost=noise * len(terms),
+        ridge=1 / rows,
     )
 
 
